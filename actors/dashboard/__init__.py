@@ -1,0 +1,1 @@
+"""The dashboard: a web page for watching and steering turns."""

@@ -1,0 +1,1 @@
+"""The judge: decides whether a finish stands, cheapest evidence first."""

@@ -1,0 +1,1 @@
+"""The observer: comments on what a turn does, and can change nothing."""

@@ -1,0 +1,1 @@
+"""Pure units that the policies and the state machine are built from."""

@@ -1,0 +1,1 @@
+"""What the processes send each other, one module for each receiver. See docs/events-and-messages.md."""
