@@ -37,6 +37,14 @@ class _Question:
     receivers: set[int] = field(default_factory=set)
 
 
+def failure_of(error: Exception) -> Failure:
+    """Call it while handling the error: one that nobody foresaw leaves its traceback in the runtime's log."""
+    failure = Failure.of(error)
+    if failure.error == "P4Error" and not isinstance(error, P4Error):
+        log.exception("a request could not be served")
+    return failure
+
+
 class Link:
     """Only `post` may be called from another thread."""
 
@@ -132,9 +140,7 @@ class Link:
             message = Message.decode(envelope.body)
             self._handlers[type(message)](message, lambda answer: self._answer(id, answer))
         except Exception as error:
-            if not isinstance(error, P4Error):
-                log.exception("%s could not serve a message from %s", self.name, envelope.sender)
-            self._answer(id, Failure.of(error))
+            self._answer(id, failure_of(error))
 
     def _answer(self, id: str, answer: Message) -> None:
         if asker := self._serving.pop(id, None):

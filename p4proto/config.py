@@ -129,9 +129,8 @@ class Config(Table):
     projects: dict[str, Project] = {}
 
     def project(self, folder: Path) -> Project:
-        """The table of this folder, or else of the nearest one that holds it."""
         tables = {Path(name).expanduser().resolve(): table for name, table in self.projects.items()}
-        return next((tables[each] for each in (folder, *folder.parents) if each in tables), Project())
+        return tables.get(folder) or Project()
 
 
 def load_config(file: Path) -> Config:

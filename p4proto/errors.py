@@ -5,6 +5,7 @@ P4Error
 │   ├── ConfigError
 │   └── ServerError
 ├── RefusedError          apply, undo or steer would do harm or nothing; exit 1
+├── DiskFullError         the work can go on once there is room
 └── UnavailableError      the runtime could not be started, or was stopped; exit 1
 """
 
@@ -29,11 +30,15 @@ class RefusedError(P4Error):
     pass
 
 
+class DiskFullError(P4Error):
+    pass
+
+
 class UnavailableError(P4Error):
     pass
 
 
 def error_named(name: str, text: str) -> P4Error:
     """Rebuilds an error that crossed the wire as its class name and text."""
-    kinds = (UsageError, ConfigError, ServerError, RefusedError, UnavailableError)
+    kinds = (UsageError, ConfigError, ServerError, RefusedError, DiskFullError, UnavailableError)
     return next((kind for kind in kinds if kind.__name__ == name), P4Error)(text)

@@ -70,6 +70,7 @@ _OPTIONAL = frozenset(
         "seen",
         "policy",
         "key",
+        "question",
     }
 )
 
@@ -88,6 +89,7 @@ class AssistantMessage(Reply, BaseEvent):
     role: Literal["planner", "judge"] = "planner"
     number: int
     prompt_length: int = 0  # how many of the frame's messages the request held
+    question: str = ""  # what the judge's request added to them
 
 
 class ToolCall(BaseEvent):
@@ -130,10 +132,10 @@ class ActivityUpdate(BaseEvent):
     """P4's own work, between the model's steps."""
 
     type: Literal["activity_update"] = "activity_update"
-    activity: Literal["opened", "checked", "contract", "asking", "judging", "closing"]
+    activity: Literal["opened", "baseline", "contract", "judging", "checked", "closing"]
     text: str = ""
-    checks: list[Check] | None = None  # opened: those inherited. contract: the model's
-    runs: list[CheckRun] | None = None  # checked
+    checks: list[Check] | None = None  # opened: inherited. contract: the model's. closing: all in force
+    runs: list[CheckRun] | None = None  # baseline, checked
     outcome: Outcome | None = None  # closing
 
 

@@ -1,10 +1,11 @@
 """Messages of the actor system itself, and those that the broker serves."""
 
+import errno
 from typing import Any, Literal
 
 from p4proto.base import Message, Model
 from p4proto.codec import Record
-from p4proto.errors import P4Error, error_named
+from p4proto.errors import DiskFullError, P4Error, error_named
 from p4proto.task import Ticket
 
 
@@ -20,6 +21,8 @@ class Failure(Message):
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            error = DiskFullError("The disk is full. Make room, and P4 will go on.")
         if isinstance(error, P4Error):
             return cls(error=type(error).__name__, text=str(error))
         return cls(error="P4Error", text=f"{type(error).__name__}: {error}")
