@@ -1,0 +1,13 @@
+"""Messages that the dashboard serves."""
+
+from p4proto.base import Message
+
+
+class Locate(Message):
+    """Answer: Located, once the dashboard listens; or a UsageError if it cannot."""
+
+
+class Located(Message):
+    host: str
+    port: int
+    url: str  # with the token in its query
