@@ -1,0 +1,124 @@
+"""Lending commands a folder of the user's: they read what is in it, and what they write goes to scratch.
+
+An overlay does just that. Without overlays, the stand-in is a folder of links into a read-only mount of
+the original: new entries can be made beside the links, and those that tools write into are left out.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from actors.executor.sandbox.view import Mount
+
+_ORIGINAL = ".p4"
+
+
+class Shape(NamedTuple):
+    """How to make a stand-in, as globs over the paths inside the folder."""
+
+    fresh: str = ""  # left out
+    opened: str = ""  # real folders, which hold links in turn
+
+
+_NODE_MODULES = Shape(fresh=".cache .vite .vite-temp .vitest .tmp", opened="@* .bin")
+
+
+class Cache(NamedTuple):
+    usual: str  # its place in the home folder
+    variable: str  # moves it
+    manifests: str  # a project with none of these has no use for it offline; "" if any project may
+    shape: Shape
+    downloads: str = ""  # also left out when the network is allowed, so that there is somewhere to put them
+
+
+CACHES = (
+    Cache(
+        ".cache",
+        "XDG_CACHE_HOME",
+        "",
+        Shape(
+            "go-build golangci-lint staticcheck gopls uv pip pip-tools pdm black ruff mypy pylint matplotlib "
+            "fontconfig ccache sccache zig yarn pnpm typescript node-gyp composer mise bazel"
+        ),
+    ),
+    Cache(".npm", "npm_config_cache", "package.json", Shape("_logs _cacache _update-notifier*"), "_npx"),
+    Cache(
+        ".cargo",
+        "CARGO_HOME",
+        "Cargo.toml",
+        Shape("registry/src .package-cache* .global-cache*", "registry"),
+        "registry git",
+    ),
+    Cache("go", "GOPATH", "go.mod", Shape(), "pkg"),
+    Cache(".m2", "", "pom.xml", Shape(), "repository"),
+    Cache(".gradle", "GRADLE_USER_HOME", "*.gradle *.gradle.kts", Shape("daemon native .tmp"), "caches"),
+)
+
+
+class Lender:
+    def __init__(self, scratch: Path, overlays: bool) -> None:
+        self._scratch, self._overlays = scratch, overlays
+
+    def dependency(self, folder: Path) -> list[Mount]:
+        """Without overlays most are read-only: Python, for one, does not know a virtual environment by links."""
+        if self._can_overlay(folder):
+            return [self._overlay(folder)]
+        if folder.name == "node_modules" and folder.is_dir():
+            return self._stand_in(folder, _NODE_MODULES)
+        return [Mount.of("read", folder)]
+
+    def cache(self, folder: Path, cache: Cache, allow_network: bool) -> list[Mount]:
+        if self._can_overlay(folder):
+            return [self._overlay(folder)]
+        fresh = f"{cache.shape.fresh} {cache.downloads if allow_network else ''}"
+        return self._stand_in(folder, cache.shape._replace(fresh=fresh))
+
+    def _can_overlay(self, folder: Path) -> bool:
+        """The kernel refuses layers that overlap."""
+        return self._overlays and folder.is_dir() and not self._scratch.is_relative_to(folder.resolve())
+
+    def _overlay(self, folder: Path) -> Mount:
+        layers = self._space("layers", folder)
+        for name in ("upper", "work"):
+            (layers / name).mkdir(parents=True, exist_ok=True)
+        return Mount.of("read", folder)._replace(kind="overlay", layers=layers)
+
+    def _stand_in(self, folder: Path, shape: Shape) -> list[Mount]:
+        # It keeps its name, because Node finds a package's dependencies in the `node_modules` above it.
+        original = Path(_ORIGINAL, folder.name)
+        links = self._space("links", folder)
+        if not links.exists():  # after this, it is the commands' to change
+            unfinished = links.with_suffix(".new")
+            (unfinished / original).mkdir(parents=True, exist_ok=True)
+            for inner, target in _links(str(folder), "", str(original), shape):
+                with suppress(FileExistsError):
+                    os.symlink(target, unfinished / inner) if target else os.mkdir(unfinished / inner)
+            unfinished.rename(links)
+        return [Mount("write", folder, links), Mount.of("read", folder, at=folder / original)]
+
+    def _space(self, kind: str, folder: Path) -> Path:
+        return self._scratch / kind / hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+
+
+def _links(folder: str, inner: str, original: str, shape: Shape) -> Iterator[tuple[str, str | None]]:
+    """Each entry of a stand-in, with the target of its link, or None for a folder."""
+    with os.scandir(os.path.join(folder, inner)) as entries:
+        for entry in entries:
+            path = inner + entry.name
+            if _among(path, shape.fresh) or path == _ORIGINAL:
+                continue
+            if entry.is_symlink():  # as it is, so that one to a package of the project's leads to the copy
+                yield path, os.readlink(entry)
+            elif _among(path, shape.opened) and entry.is_dir():
+                yield path, None
+                yield from _links(folder, f"{path}/", f"../{original}", shape)
+            else:
+                yield path, f"{original}/{path}"
+
+
+def _among(path: str, globs: str) -> bool:
+    return any(path.count("/") == each.count("/") and fnmatchcase(path, each) for each in globs.split())

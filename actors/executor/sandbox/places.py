@@ -1,0 +1,98 @@
+"""The paths that matter to every confinement: those hidden from commands, and those opened to them."""
+
+import glob
+import os
+from pathlib import Path
+
+from actors.executor.sandbox.layout import Layout
+from p4proto.messages.executor import Site
+from p4proto.paths import shared_folder
+
+_CREDENTIALS = {
+    "keys": "~/.ssh ~/.gnupg ~/.password-store ~/.pki ~/.local/share/keyrings ~/.config/op "
+    "~/.config/sops ~/.vault-token /etc/shadow /etc/shadow- /etc/ssh/ssh_host_*_key",
+    "clouds": "~/.aws ~/.azure ~/.oci ~/.kube ~/.config/gcloud ~/.config/doctl ~/.config/rclone ~/.s3cfg "
+    "~/.boto ~/.docker/config.json ~/.config/containers/auth.json ~/.terraformrc "
+    "~/.terraform.d/credentials.tfrc.json ~/.pulumi/credentials.json",
+    "forges": "~/.netrc ~/.authinfo ~/.git-credentials ~/.config/git/credentials ~/.config/gh ~/.config/hub "
+    "~/.config/glab-cli",
+    "registries": "~/.npmrc ~/.yarnrc.yml ~/.pypirc ~/.config/pypoetry/auth.toml ~/.cargo/credentials "
+    "~/.cargo/credentials.toml ~/.gem/credentials ~/.m2/settings.xml ~/.m2/settings-security.xml "
+    "~/.gradle/gradle.properties ~/.config/composer/auth.json ~/.local/share/uv/credentials",
+    "databases": "~/.pgpass ~/.my.cnf ~/.mylogin.cnf",
+    "models": "~/.cache/huggingface/token ~/.cache/huggingface/stored_tokens ~/.huggingface/token "
+    "~/.ollama/id_ed25519 ~/.claude/.credentials.json ~/.codex/auth.json ~/.config/github-copilot",
+    "desktop": "~/.Xauthority ~/.bash_history ~/.zsh_history ~/.mozilla ~/.thunderbird "
+    "~/.config/google-chrome ~/.config/chromium ~/.config/BraveSoftware",
+    "P4's default root, when another is in use": "~/.local/state/p4",
+}
+# A variable that moves a folder moves the credentials in it.
+_MOVED_BY = {
+    "~/.config/": "XDG_CONFIG_HOME",
+    "~/.cache/": "XDG_CACHE_HOME",
+    "~/.local/share/": "XDG_DATA_HOME",
+    "~/.cargo/": "CARGO_HOME",
+    "~/.gradle/": "GRADLE_USER_HOME",
+}
+
+
+def home(site: Site) -> Path:
+    return Path(site.environment.get("HOME") or Path.home())
+
+
+def own(layout: Layout) -> list[Path]:
+    """P4's state and its sockets."""
+    return [layout.root.resolve(), shared_folder().resolve()]
+
+
+def credentials(site: Site) -> list[Path]:
+    """The usual credential files that exist and could be read, less those that `writable` names."""
+    patterns = " ".join(_CREDENTIALS.values()).split()
+    for usual, variable in _MOVED_BY.items():
+        if moved := site.environment.get(variable):
+            patterns += [f"{moved}/{each[len(usual) :]}" for each in patterns if each.startswith(usual)]
+    found = {
+        path.resolve()
+        for each in {home(site), Path(os.path.expanduser("~"))}
+        for pattern in patterns
+        for path in _matches(pattern, each, each)
+        if os.access(path, os.R_OK)
+    }
+    return sorted(found - set(writable(site)))
+
+
+def configured(site: Site) -> list[Path]:
+    """What `hide` names. A name is a path or a glob, and starts from the project unless it is absolute."""
+    return [path.resolve() for name in site.hide for path in _matches(name, home(site), Path(site.project))]
+
+
+def hidden(site: Site, layout: Layout) -> list[Path]:
+    return [*own(layout), *credentials(site), *configured(site)]
+
+
+def writable(site: Site) -> list[Path]:
+    return [Path(os.path.realpath(_expand(name, home(site), Path(site.project)))) for name in site.writable]
+
+
+def open_writable(site: Site) -> list[Path]:
+    """Makes those that are missing, since a command could not."""
+    paths = writable(site)
+    for path in paths:
+        if not os.path.lexists(path):
+            path.mkdir(parents=True)
+    return paths
+
+
+def _expand(name: str, home: Path, base: Path) -> Path:
+    return home / name[2:] if name == "~" or name.startswith("~/") else base / name
+
+
+def _matches(name: str, home: Path, base: Path) -> list[Path]:
+    literal = _expand(name, home, base)
+    if os.path.exists(literal):
+        return [literal]
+    if not glob.has_magic(name):
+        return []
+    pattern = _expand(name, Path(glob.escape(str(home))), Path(glob.escape(str(base))))
+    matches = glob.glob(str(pattern), recursive=True, include_hidden=True)
+    return [Path(each) for each in matches if os.path.exists(each)]

@@ -1,0 +1,183 @@
+"""What a turn's commands see under bubblewrap. It is worked out once, and kept for the turn."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import filter as matching
+from pathlib import Path
+
+from actors.executor.sandbox import linux, places
+from actors.executor.sandbox.layout import Layout
+from actors.executor.sandbox.lending import CACHES, Lender
+from actors.executor.sandbox.repository import find_repository
+from actors.executor.sandbox.view import Mount, View
+from p4proto.messages.executor import Site
+
+_TEMPORARY = ("/tmp", "/var/tmp")
+_RUNTIME = Path("/run")
+_PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin", ".bin")
+
+
+class Plan:
+    def __init__(self, site: Site, layout: Layout, overlays: bool) -> None:
+        self.site, self.layout, self.overlays = site, layout, overlays
+        self.environment: dict[str, str] = {}  # what the mounts call for
+        self._project, self._scratch = Path(site.project), layout.scratch.resolve()
+        self._view, self._lender = View(), Lender(self._scratch, overlays)
+        self._opened = places.open_writable(site)
+
+        self._mount_system()
+        self._view.add(Mount("write", self._project, layout.folder, self._project))
+        self._show_tools()
+        self._lend_caches()
+        self._open_writable()
+        self._lend_dependencies()
+        self._protect_git()
+        for path in sorted(places.hidden(site, layout)):
+            self._view.add(*self._view.masks(path))
+
+        self._in_copy = self._view.points_in(layout.folder)
+        sources = (each.source for each in self._view if each.source and each.shows is None)
+        self._in_scratch = [point for source in sources for _, point in self._view.points_in(source)]
+        self._arguments = self._view.arguments()
+        self._socket_masks: dict[str, list[str]] = {}
+        self._stamp = self._scratch / f"plan-{os.urandom(4).hex()}"
+        self._stamp.touch()
+
+    def serves(self, site: Site, layout: Layout) -> bool:
+        return site == self.site and layout == self.layout and os.path.exists(self._stamp)
+
+    def arguments(self) -> list[str]:
+        """The mounts for a command that starts now.
+
+        bubblewrap follows links while it makes mount points, and an earlier command may have left one.
+        """
+        for point in self._in_scratch:
+            if link := _first_link(point, self._scratch):
+                os.unlink(link)
+        moved = [mount for mount, point in self._in_copy if _is_displaced(point, self.layout.folder)]
+        mounts = self._view.without(moved).arguments() if moved else self._arguments
+        return [*mounts, *self._mask_sockets()]
+
+    def _mount_system(self) -> None:
+        self._view.add(Mount.of("read", Path("/")), Mount("dev", Path("/dev")), Mount("proc", Path("/proc")))
+        for name in (*_TEMPORARY, _RUNTIME):
+            if os.path.isdir(name):
+                private = self._scratch / "-".join(Path(name).parts[1:])
+                private.mkdir(parents=True, exist_ok=True)
+                self._view.add(Mount("write", Path(name).resolve(), private))
+        if self.site.allow_network and os.path.exists(resolver := os.path.realpath("/etc/resolv.conf")):
+            self._view.show(Path(resolver))
+
+    def _show_tools(self) -> None:
+        """Brings back what the environment names, where private temporary folders have covered it."""
+        named = [places.home(self.site), *_named_paths(self.site.environment)]
+        named += [self._project / each / "bin" for each in self.layout.borrowed]
+        needed = {Path(os.path.realpath(path)) for path in named} | set(named)
+        for folder in [each for each in needed if each.name in _PROGRAM_FOLDERS]:
+            if self._view.over(folder).target != Path("/"):
+                needed |= {folder.parent, *_installations_linked_from(folder)}
+        for path in sorted(needed):
+            cover = self._view.over(path)
+            if (
+                cover.kind == "write"
+                and cover.target != path
+                and (os.path.isdir(path) or os.path.isfile(path))
+            ):
+                self._view.show(path)
+
+    def _lend_caches(self) -> None:
+        names = _names_near_top(self.layout.folder)
+        for cache in CACHES:
+            folder = Path(
+                os.path.realpath(
+                    self.site.environment.get(cache.variable) or places.home(self.site) / cache.usual
+                )
+            )
+            in_use = not cache.manifests or any(matching(names, each) for each in cache.manifests.split())
+            if any(folder.is_relative_to(each) for each in (self._project, *self._opened)):
+                continue
+            if os.access(folder, os.R_OK) and folder.is_dir():
+                if in_use or self.site.allow_network:
+                    self._view.add(*self._lender.cache(folder, cache, self.site.allow_network))
+                    continue
+                if cache.usual != ".npm":  # npm writes there whatever it is asked
+                    continue
+            if cache.variable:
+                self.environment[cache.variable] = f"/var/tmp/{cache.usual}"
+
+    def _open_writable(self) -> None:
+        self._view.add(*(Mount.of("write", path) for path in self._opened if path != self._project))
+
+    def _lend_dependencies(self) -> None:
+        for folder in (self._project / each for each in self.layout.borrowed):
+            if folder.name == ".git" and folder.exists():
+                self._view.add(Mount.of("read", folder))
+            elif folder.exists() and folder not in self._opened:
+                self._view.add(*self._lender.dependency(folder))
+        # Before it runs anything, uv would build the project anew, which needs the network and a write.
+        venv = self._project / self.site.environment.get("UV_PROJECT_ENVIRONMENT", ".venv")
+        if venv.is_dir() and not (self.site.allow_network and self._view.over(venv).kind != "read"):
+            self.environment["UV_NO_SYNC"] = "1"
+
+    def _protect_git(self) -> None:
+        if repository := find_repository(self._project):
+            self._view.show(repository.top)
+            for store in sorted(repository.stores):
+                self._view.protect(store)
+
+    def _mask_sockets(self) -> list[str]:
+        """A read-only mount does not stop a connection, and programs put their sockets anywhere."""
+        words = []
+        for name in linux.bound_sockets():
+            if name not in self._socket_masks and _is_socket(name):
+                real = Path(os.path.realpath(name))
+                masks = [] if real in self._opened else self._view.masks(real)
+                self._socket_masks[name] = [word for mask in masks for word in mask.arguments()]
+            if self._socket_masks.get(name) and _is_socket(name):
+                words += self._socket_masks[name]
+        return words
+
+
+def _named_paths(environment: dict[str, str]) -> list[Path]:
+    parts = (part for value in environment.values() for part in value.split(os.pathsep))
+    return [Path(os.path.normpath(part)) for part in parts if part.startswith("/") and part[1:2] != "/"]
+
+
+def _installations_linked_from(folder: Path) -> Iterator[Path]:
+    """Where a folder's programs really are, such as the Python that a virtual environment was made from."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                for program in (os.path.join(folder, os.readlink(entry)), os.path.realpath(entry)):
+                    holder = Path(os.path.normpath(program)).parent
+                    yield from (holder, holder.parent) if holder.name in _PROGRAM_FOLDERS else (holder,)
+
+
+def _names_near_top(folder: Path) -> list[str]:
+    """What a project and its direct subfolders hold."""
+    names = os.listdir(folder)
+    for name in names[:200]:
+        with suppress(OSError):
+            names += os.listdir(folder / name)
+    return names
+
+
+def _first_link(path: Path, base: Path) -> str | None:
+    walked = str(base)
+    for part in path.parts[len(base.parts) :]:
+        if os.path.islink(walked := f"{walked}/{part}"):
+            return walked
+    return None
+
+
+def _is_displaced(point: Path, copy: Path) -> bool:
+    return _first_link(point, copy) is not None or os.path.isfile(point.parent)
+
+
+def _is_socket(path: str) -> bool:
+    try:
+        return stat.S_ISSOCK(os.stat(path).st_mode)
+    except OSError:
+        return False
