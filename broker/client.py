@@ -52,7 +52,8 @@ class Client:
 
     def submit(self, **request: Any) -> Record:
         """Takes the fields of Submit, and returns those of Accepted."""
-        return self.ask(PLANNER, "Submit", **({"turn_id": new_id()} | request))
+        request.setdefault("turn_id", new_id())
+        return self.ask(PLANNER, "Submit", **request)
 
     def steer(self, turn_id: str, text: str) -> None:
         self.ask("broker", "Post", turn_id=turn_id, mail={"id": new_id(), "verb": "steer", "text": text})

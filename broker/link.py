@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Question:
     envelope: Envelope
-    on_answer: Callable[[Any], None]
+    on_answer: Callable[[Any], object]
     sent: float
     receivers: set[int] = field(default_factory=set)
 
@@ -62,7 +62,7 @@ class Link:
         self._questions: dict[str, _Question] = {}
         self._serving: dict[str, str] = {}  # who asked last, by request id
         self._answers: OrderedDict[str, bytes] = OrderedDict()
-        self._timers: list[tuple[float, int, Callable[[], None]]] = []
+        self._timers: list[tuple[float, int, Callable[[], object]]] = []
         self._posted: deque[Callable[[], None]] = deque()
         self._numbers = itertools.count()
         self._started = now()
@@ -82,7 +82,7 @@ class Link:
         self._send(Envelope(to, self.name, "", False, message.encode()))
 
     def ask(
-        self, to: str, message: Message, on_answer: Callable[[Any], None] = lambda _: None, id: str = ""
+        self, to: str, message: Message, on_answer: Callable[[Any], object] = lambda _: None, id: str = ""
     ) -> str:
         """Sends a request until it is answered. Give an id that a successor would give too, if one might."""
         id = id or self.fresh_id()
@@ -97,7 +97,7 @@ class Link:
     def forget(self, id: str) -> None:
         self._questions.pop(id, None)
 
-    def after(self, seconds: float, callback: Callable[[], None]) -> None:
+    def after(self, seconds: float, callback: Callable[[], object]) -> None:
         heapq.heappush(self._timers, (self.now() + seconds, next(self._numbers), callback))
 
     def every(self, seconds: float, callback: Callable[[], None]) -> None:

@@ -164,12 +164,12 @@ def reply_schema(actions: Iterable[type[Action]]) -> dict[str, Any]:
     def envelope(action: type[Action]) -> dict[str, Any]:
         schema = action.model_json_schema()
         arguments = _simplified(schema, schema.get("$defs", {}))
-        return _object({"tool_name": {"const": action.name}, "tool_args": arguments})
+        return object_schema({"tool_name": {"const": action.name}, "tool_args": arguments})
 
     return {"anyOf": [envelope(action) for action in actions]}
 
 
-def _object(properties: dict[str, Any], required: list[str] | None = None) -> dict[str, Any]:
+def object_schema(properties: dict[str, Any], required: list[str] | None = None) -> dict[str, Any]:
     names = list(properties) if required is None else required
     return {"type": "object", "properties": properties, "required": names, "additionalProperties": False}
 
@@ -182,7 +182,7 @@ def _simplified(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str
         return _simplified(schema["anyOf"][0], definitions)
     if schema["type"] == "object":
         fields = {name: _simplified(field, definitions) for name, field in schema["properties"].items()}
-        return _object(fields, schema.get("required", []))
+        return object_schema(fields, schema.get("required", []))
     if schema["type"] == "array":
         return {"type": "array", "items": _simplified(schema["items"], definitions)}
     return {"type": schema["type"]}
