@@ -1,0 +1,97 @@
+"""What a path from the model means, and whether a tool may go there."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from actors.executor.tools.bench import Bench, ToolError
+
+MAX_PATH_CHARACTERS = 4096
+MAX_SYMLINKS = 40
+IGNORE_CASE = sys.platform == "darwin"
+
+
+class Place(NamedTuple):
+    base: Path  # the workspace, or the project for what is borrowed from it
+    path: str  # relative, with no symlink in it; "" is the top
+    borrowed: str = ""  # the dependency folder that it is in
+
+    @property
+    def file(self) -> Path:
+        return self.base / self.path
+
+    @property
+    def name(self) -> str:
+        return self.path or "."
+
+
+def locate(bench: Bench, path: str) -> Place:
+    """Follows the path as a command would, which sees the workspace at the project's own path."""
+    if "\0" in path or len(path) > MAX_PATH_CHARACTERS:
+        raise ToolError("That is not a valid path. Send a relative path, such as src/main.py.")
+    outside = ToolError(f"{path} is outside the project. Send a path inside it, such as src/main.py.")
+    if path.startswith("~/"):
+        raise outside
+    _require_unicode(path)
+    here, ahead, symlinks = bench.project, list(reversed(Path(path).parts)), 0
+    while ahead:
+        part = ahead.pop()
+        here = here.parent if part == ".." else here / part
+        if here == bench.folder:
+            here = bench.project
+        if bench.project.is_relative_to(here):
+            continue
+        inside = here.is_relative_to(bench.project)
+        real = _place(bench, here).file if inside else here
+        if os.path.islink(real):
+            symlinks += 1
+            if symlinks > MAX_SYMLINKS:
+                raise ToolError(f"{path} is a symlink that leads in a circle. Use another path.")
+            if inside:
+                _require_visible(bench, _place(bench, here))
+            here = here.parent
+            ahead.extend(reversed(real.readlink().parts))
+    if not here.is_relative_to(bench.project):
+        raise outside
+    place = _place(bench, here)
+    _require_unicode(place.path)
+    _require_visible(bench, place)
+    return place
+
+
+@lru_cache(maxsize=8)
+def hider(hidden: tuple[str, ...]) -> Callable[[str], bool]:
+    """Tells whether a relative path is hidden. A folder's path ends with a slash."""
+    if not hidden:
+        return lambda path: False
+    from pathspec import PathSpec
+
+    fold = str.lower if IGNORE_CASE else str
+    entries = [fold(entry).removeprefix("./") for entry in hidden]
+    # Each entry also stands for itself, since a real name may have brackets in it.
+    literal = tuple(entry.strip("/") + "/" for entry in entries)
+    globs = PathSpec.from_lines("gitignore", entries, backend="simple")
+    return lambda path: fold(path + "/").startswith(literal) or globs.match_file(fold(path))
+
+
+def _place(bench: Bench, here: Path) -> Place:
+    path = "/".join(here.parts[len(bench.project.parts) :])
+    borrowed = next((name for name in bench.borrowed if f"{path}/".startswith(name.rstrip("/") + "/")), "")
+    return Place(bench.project if borrowed else bench.folder, path, borrowed)
+
+
+def _require_visible(bench: Bench, place: Place) -> None:
+    if ".git" in place.path.lower().split("/"):
+        raise ToolError("File tools do not touch .git. To see history, send run_command with git log.")
+    if place.path and hider(bench.hidden)(place.path + ("/" if os.path.isdir(place.file) else "")):
+        raise ToolError(f"{place.path} is hidden from you by the user's settings. Go on without it.")
+
+
+def _require_unicode(path: str) -> None:
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        raise ToolError("That file name is not valid Unicode. Use run_command for it.") from None

@@ -1,0 +1,50 @@
+"""search_code. The matching is done by `scan`, in a process of its own."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, counted
+from actors.executor.tools.document import MAX_FILE_BYTES
+from actors.executor.tools.places import locate
+from actors.executor.tools.tree import files_at, fitting
+from p4proto.actions import SearchCode
+from p4proto.text import unix_lines
+
+MAX_MATCHES = 60
+MAX_SECONDS = 10.0
+SCANNER = Path(__file__).with_name("scan.py")
+
+
+def search_code(bench: Bench, action: SearchCode, seen: Knowledge) -> Outcome:
+    place = locate(bench, action.path or ".")
+    files = files_at(bench, place)
+    job = {
+        "folder": str(place.base),
+        "files": files,
+        "query": unix_lines(bench.reveal(action.query)),
+        "secrets": bench.secret_lines,
+        "max_matches": MAX_MATCHES + 1,
+        "max_bytes": MAX_FILE_BYTES,
+        "seconds": MAX_SECONDS,
+    }
+    # -I -S keeps the project off its import path and starts it quickly; it is given ours.
+    command = [sys.executable, "-I", "-S", str(SCANNER), str(SCANNER.parents[3]), *filter(None, sys.path)]
+    scan = subprocess.run(command, input=json.dumps(job).encode(), capture_output=True, check=False)
+    if scan.returncode > 0:
+        raise ToolError("The search failed. Send a simpler query, or run_command with grep.")
+    reports = [json.loads(line) for line in scan.stdout.split(b"\n")[:-1]]
+    matches = [text for kind, text in reports if kind == "match"]
+    skipped = [text for kind, text in reports if kind == "skipped"]
+    lines = fitting(bench, matches[:MAX_MATCHES])
+    if len(lines) < len(matches):
+        lines.append("[More matches are not shown. Send a narrower query or path.]")
+    elif scan.returncode:
+        lines.append(f"[Stopped after {MAX_SECONDS:g} s. Send a simpler query or a narrower path.]")
+    elif not lines:
+        lines.append(f"No matches in {counted(len(files) - len(skipped), 'file')}.")
+    if skipped:
+        others = f" and {len(skipped) - 1} more" if skipped[1:] else ""
+        lines.append(f"[Not searched, being too large or unreadable: {skipped[0]}{others}.]")
+    return Outcome("\n".join(lines), ok=bool(matches) or not scan.returncode)
