@@ -1,0 +1,103 @@
+"""How a turn ended: the answer, the evidence for it and, if it did not succeed, what to do next."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from os import getcwd
+
+from actors.cli import markdown
+from actors.cli.call import Call
+from actors.cli.narration import check_line
+from actors.cli.text import Line, line, pad
+from actors.cli.words import badge, count, duration
+from broker.summary import has_unapplied_work, is_open
+from p4proto.codec import Record
+
+EXIT_CODES = {"success": 0, "failed": 1, "blocked": 3}
+LISTED_FILES = 12
+_VERIFIED = {
+    "user_check": "Verified by your check.",
+    "model_check": "Verified by the model's own check; no check of yours was decisive.",
+    "judge": "Verified only by the judge, which is a model; no check was decisive.",
+    "none": "Not verified: no check was decisive, and no judge saw it.",
+}
+# By reason: what to add to `run` to get further.
+_RETRY_OPTIONS = {
+    "no_contract": ("--check", "CMD"),
+    "judge_ng": ("--check", "CMD"),
+    "judge_unavailable": ("--check", "CMD"),
+    "tests_changed": ("--allow-test-changes",),
+}
+
+
+def public(turn: Record) -> Record:
+    return {key: value for key, value in turn.items() if key not in ("log_offset", "contract")}
+
+
+def conclude(call: Call, turn: Record) -> int:
+    show(call, turn)
+    call.answer(public(turn), [])
+    return EXIT_CODES[turn["status"]]
+
+
+def show(call: Call, turn: Record) -> None:
+    if turn["answer"] and not call.args.json:
+        if call.out.is_terminal:
+            call.err.show(line())
+        call.out.show(*markdown.styled(turn["answer"].rstrip()))
+    call.err.show(line(), *account(turn), *advice(next_steps(call, turn)))
+
+
+def account(turn: Record) -> Iterator[Line]:
+    style, status = badge(turn)
+    figures = [count(turn["steps"], "step")]
+    figures += [] if is_open(turn) else [duration(turn["ended"] - turn["created"])]
+    yield line((f"{style} bold", status), ("dim", "".join(f" · {each}" for each in figures)), "")
+    if turn["status"] == "success":
+        verified_by = turn["verified_by"] or "none"
+        yield line("  ", ("" if verified_by == "user_check" else "yellow", _VERIFIED[verified_by]))
+    if turn["detail"]:
+        yield line("  ", turn["detail"].strip())
+    yield from map(check_line, turn["checks"])
+    if files := turn["changed_files"]:
+        state = "applied" if turn["applied"] else "undone" if turn["undone"] else "not applied"
+        yield line("  ", f"{count(len(files), 'file')} changed, {state}:")
+        yield from file_lines(files, "    ")
+
+
+def file_lines(files: list[str], indent: str) -> Iterator[Line]:
+    yield from (line(indent, ("cyan", name.replace("\n", "\\n"))) for name in files[:LISTED_FILES])
+    if len(files) > LISTED_FILES:
+        yield line(indent, ("dim", f"and {len(files) - LISTED_FILES:,} more"))
+
+
+def next_steps(call: Call, turn: Record) -> Iterator[tuple[str, str]]:
+    """Each a purpose and a command."""
+    turn_id, reason = turn["turn_id"], turn["reason"]
+    if has_unapplied_work(turn):
+        yield "See the changes", call.command("diff", turn_id)
+        yield "Take them" + (" anyway" if reason else ""), call.command("apply", turn_id)
+    elif reason and turn["applied"]:
+        yield "Take them out", call.command("undo", turn_id)
+    if reason in ("server_error", "llm_output_issue", "crashed"):
+        yield "Find the cause", call.command("doctor")
+    if reason and reason != "cancelled":
+        yield "See each step", call.command("logs" if turn["status"] == "failed" else "report", turn_id)
+    if reason:
+        yield "Go on", call.command("run", "Go on", "--session", turn["session"], *_same_options(turn))
+
+
+def advice(steps: Iterator[tuple[str, str]]) -> list[Line]:
+    lines = [line(("dim", pad(f"  {why}:", 20)), command, overflow="leave") for why, command in steps]
+    return [line(), *lines] if lines else []
+
+
+def _same_options(turn: Record) -> list[str]:
+    options = [
+        part for run in turn["checks"] if run["source"] == "user" for part in ("--check", run["command"])
+    ]
+    extra = _RETRY_OPTIONS.get(turn["reason"], ())
+    options += () if options and "--check" in extra else extra
+    with suppress(FileNotFoundError):
+        if getcwd() == turn["project"]:
+            return options
+    return [*options, "--project", turn["project"]]

@@ -1,0 +1,79 @@
+"""Following a turn: its steps as lines that stay, and what it is doing now as a line that moves."""
+
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from actors.cli.activity import Activity
+from actors.cli.call import Call
+from actors.cli.narration import narrate
+from actors.cli.text import Line, line
+from broker import summary
+from p4proto.codec import Record
+
+if TYPE_CHECKING:
+    from broker.client import Client
+
+BELL_SECONDS = 10  # after a wait this long, the user has probably looked away
+REDRAW_SECONDS = 0.05
+QUIET_SECONDS = 1  # a shorter wait is not worth a line in a pipe
+CANCEL_SECONDS = 10
+
+
+class Watch:
+    """A turn as a follower knows it. Following can be broken off and taken up again with no repeats."""
+
+    def __init__(self, turn: Record) -> None:
+        self.turn = turn
+        self.activity = Activity(time.time())
+        self._seq = 0
+
+    def updates(self, client: "Client") -> Iterator[list[Line]]:
+        """Yields the lines to add, often none, each time that anything happens and twice a second."""
+        for news in client.follow(self.turn):
+            if "type" not in news:
+                self.activity.hear(news, time.time())
+                yield []
+            elif news["seq"] > self._seq:
+                self.turn, self._seq = summary.advance(self.turn, news), news["seq"]
+                self.activity.see(news)
+                yield list(narrate(news))
+
+
+def follow(call: Call, client: "Client", watched: Watch) -> None:
+    screen, activity = call.err, watched.activity
+    started, drawn, told = time.monotonic(), 0.0, ""
+    try:
+        for lines in watched.updates(client):
+            screen.show(*lines)
+            if not screen.styled:
+                if activity.cause != told and time.time() - activity.since >= QUIET_SECONDS:
+                    screen.show(line("… ", told := activity.cause))
+            elif lines or time.monotonic() - drawn >= REDRAW_SECONDS:
+                screen.show_live(activity.status(time.time(), screen.columns or 80, screen.unicode))
+                drawn = time.monotonic()
+    finally:
+        screen.show_live(None)
+    if time.monotonic() - started >= BELL_SECONDS:
+        screen.ring()
+
+
+def follow_or_cancel(call: Call, client: "Client", watched: Watch) -> bool:
+    """Ctrl-C cancels the turn, and then this returns True. A second one stops waiting for that."""
+    try:
+        follow(call, client, watched)
+    except KeyboardInterrupt:
+        client.cancel(watched.turn["turn_id"])
+        if summary.is_open(watched.turn):
+            follow(call, client, watched)
+        return True
+    return False
+
+
+def await_end(client: "Client", turn: Record) -> Record:
+    """Waits in silence for a cancelled turn to end, but not for ever."""
+    watched, deadline = Watch(turn), time.monotonic() + CANCEL_SECONDS
+    for _ in watched.updates(client):
+        if time.monotonic() > deadline:
+            break
+    return watched.turn

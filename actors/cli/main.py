@@ -1,0 +1,48 @@
+"""The entry point: reads the command line, runs one command, and turns any error into one message."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+
+from actors.cli.call import Call
+from actors.cli.parser import parse
+from actors.cli.screen import Screen
+from actors.cli.text import line
+from p4proto.errors import P4Error
+
+INTERRUPTED = 128 + signal.SIGINT
+PIPE_CLOSED = 128 + signal.SIGPIPE
+
+
+def main(argv: list[str] | None = None) -> int:
+    out, err = Screen(sys.stdout), Screen(sys.stderr)
+    try:
+        return _run(sys.argv[1:] if argv is None else argv, out, err)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        for descriptor in (1, 2):  # or Python reports the closed pipe as it flushes at exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        return PIPE_CLOSED
+
+
+def _run(argv: list[str], out: Screen, err: Screen) -> int:
+    try:
+        arguments = parse(argv)
+        module, function = arguments.handler.split(":")
+        handler = getattr(import_module(f"actors.cli.{module}"), function)
+        return handler(Call(arguments, out, err)) or 0
+    except P4Error as error:
+        err.show(line(("red bold", "p4: "), str(error)))
+        return error.exit_code
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        err.show(line(("red bold", "p4: "), f"{place}{error.strerror or error}."))
+        return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
