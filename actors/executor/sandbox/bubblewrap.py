@@ -107,6 +107,8 @@ def _launch(program: str, job: Job, plan: Plan) -> tuple[Ending, int]:
             send(our_options, os.fsencode("\0".join(options) + "\0"))
             our_options.close()
             ending = follow(output, alive, job)
+            if ending == "exited":
+                process.wait()  # it closes the pipe just before it exits
         finally:
             code = reap(process)
         job.capture.add(leftover(output))

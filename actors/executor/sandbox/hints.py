@@ -11,7 +11,7 @@ from actors.executor.sandbox.layout import Layout
 from p4proto.messages.executor import Site
 
 _NETWORK = re.compile(
-    r"network is unreachable|connection refused|could(?: not|n't) (?:resolve (?:host|proxy)|connect to server)"
+    r"network is unreachable|connection refused|could(?: not|n't) (?:resolve host|connect to server)"
     r"|temporary failure (?:in name resolution|resolving)|name or service not known|dns error"
     r"|unable to resolve host|failed to establish a new connection|no such host|UnknownHostException"
     r"|\b(?:ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED)\b",

@@ -9,12 +9,14 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from actors.executor.sandbox.view import Mount
 
 _ORIGINAL = ".p4"
+_MOST_LINKS = 1000  # a larger subfolder is linked whole, since each link takes time to make
 
 
 class Shape(NamedTuple):
@@ -30,32 +32,21 @@ _NODE_MODULES = Shape(fresh=".cache .vite .vite-temp .vitest .tmp", opened="@* .
 class Cache(NamedTuple):
     usual: str  # its place in the home folder
     variable: str  # moves it
-    manifests: str  # a project with none of these has no use for it offline; "" if any project may
     shape: Shape
     downloads: str = ""  # also left out when the network is allowed, so that there is somewhere to put them
 
 
+_REBUILT_OFFLINE = (
+    "go-build golangci-lint staticcheck gopls uv pip pip-tools pdm black ruff mypy pylint matplotlib "
+    "fontconfig ccache sccache zig yarn pnpm typescript composer mise bazel mesa_shader_cache*"
+)
 CACHES = (
-    Cache(
-        ".cache",
-        "XDG_CACHE_HOME",
-        "",
-        Shape(
-            "go-build golangci-lint staticcheck gopls uv pip pip-tools pdm black ruff mypy pylint matplotlib "
-            "fontconfig ccache sccache zig yarn pnpm typescript node-gyp composer mise bazel"
-        ),
-    ),
-    Cache(".npm", "npm_config_cache", "package.json", Shape("_logs _cacache _update-notifier*"), "_npx"),
-    Cache(
-        ".cargo",
-        "CARGO_HOME",
-        "Cargo.toml",
-        Shape("registry/src .package-cache* .global-cache*", "registry"),
-        "registry git",
-    ),
-    Cache("go", "GOPATH", "go.mod", Shape(), "pkg"),
-    Cache(".m2", "", "pom.xml", Shape(), "repository"),
-    Cache(".gradle", "GRADLE_USER_HOME", "*.gradle *.gradle.kts", Shape("daemon native .tmp"), "caches"),
+    Cache(".cache", "XDG_CACHE_HOME", Shape(_REBUILT_OFFLINE, opened="*")),
+    Cache(".npm", "npm_config_cache", Shape("_logs _cacache _update-notifier*"), "_npx"),
+    Cache(".cargo", "CARGO_HOME", Shape("registry/src .*-cache*", opened="registry"), "registry git"),
+    Cache("go", "GOPATH", Shape(), "pkg"),
+    Cache(".m2", "", Shape(), "repository"),
+    Cache(".gradle", "GRADLE_USER_HOME", Shape("daemon native .tmp"), "caches wrapper"),
 )
 
 
@@ -64,7 +55,7 @@ class Lender:
         self._scratch, self._overlays = scratch, overlays
 
     def dependency(self, folder: Path) -> list[Mount]:
-        """Without overlays most are read-only: Python, for one, does not know a virtual environment by links."""
+        """Without overlays most are simply read-only, since their tools need not write there."""
         if self._can_overlay(folder):
             return [self._overlay(folder)]
         if folder.name == "node_modules" and folder.is_dir():
@@ -113,11 +104,19 @@ def _links(folder: str, inner: str, original: str, shape: Shape) -> Iterator[tup
                 continue
             if entry.is_symlink():  # as it is, so that one to a package of the project's leads to the copy
                 yield path, os.readlink(entry)
-            elif _among(path, shape.opened) and entry.is_dir():
+            elif _among(path, shape.opened) and _is_small_folder(entry.path):
                 yield path, None
                 yield from _links(folder, f"{path}/", f"../{original}", shape)
             else:
                 yield path, f"{original}/{path}"
+
+
+def _is_small_folder(path: str) -> bool:
+    try:
+        with os.scandir(path) as entries:
+            return next(islice(entries, _MOST_LINKS, None), None) is None
+    except OSError:
+        return False
 
 
 def _among(path: str, globs: str) -> bool:

@@ -4,7 +4,6 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import filter as matching
 from pathlib import Path
 
 from actors.executor.sandbox import linux, places
@@ -14,8 +13,7 @@ from actors.executor.sandbox.repository import find_repository
 from actors.executor.sandbox.view import Mount, View
 from p4proto.messages.executor import Site
 
-_TEMPORARY = ("/tmp", "/var/tmp")
-_RUNTIME = Path("/run")
+_PRIVATE = ("/tmp", "/var/tmp", "/run")
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin", ".bin")
 
 
@@ -32,9 +30,10 @@ class Plan:
         self._show_tools()
         self._lend_caches()
         self._open_writable()
-        self._lend_dependencies()
+        hidden = places.hidden(site, layout)
+        self._lend_dependencies(hidden)
         self._protect_git()
-        for path in sorted(places.hidden(site, layout)):
+        for path in sorted(hidden):
             self._view.add(*self._view.masks(path))
 
         self._in_copy = self._view.points_in(layout.folder)
@@ -56,13 +55,18 @@ class Plan:
         for point in self._in_scratch:
             if link := _first_link(point, self._scratch):
                 os.unlink(link)
-        moved = [mount for mount, point in self._in_copy if _is_displaced(point, self.layout.folder)]
+        moved = [mount for mount, point in self._in_copy if self._is_displaced(mount, point)]
         mounts = self._view.without(moved).arguments() if moved else self._arguments
         return [*mounts, *self._mask_sockets()]
 
+    def _is_displaced(self, mount: Mount, point: Path) -> bool:
+        if mount.kind == "unreadable" and not os.path.isfile(point):
+            return True  # its mount point would be a new file in the project
+        return _first_link(point, self.layout.folder) is not None or os.path.isfile(point.parent)
+
     def _mount_system(self) -> None:
         self._view.add(Mount.of("read", Path("/")), Mount("dev", Path("/dev")), Mount("proc", Path("/proc")))
-        for name in (*_TEMPORARY, _RUNTIME):
+        for name in _PRIVATE:
             if os.path.isdir(name):
                 private = self._scratch / "-".join(Path(name).parts[1:])
                 private.mkdir(parents=True, exist_ok=True)
@@ -79,39 +83,28 @@ class Plan:
             if self._view.over(folder).target != Path("/"):
                 needed |= {folder.parent, *_installations_linked_from(folder)}
         for path in sorted(needed):
-            cover = self._view.over(path)
-            if (
-                cover.kind == "write"
-                and cover.target != path
-                and (os.path.isdir(path) or os.path.isfile(path))
-            ):
+            if os.path.isdir(path) or os.path.isfile(path):
                 self._view.show(path)
 
     def _lend_caches(self) -> None:
-        names = _names_near_top(self.layout.folder)
         for cache in CACHES:
-            folder = Path(
-                os.path.realpath(
-                    self.site.environment.get(cache.variable) or places.home(self.site) / cache.usual
-                )
-            )
-            in_use = not cache.manifests or any(matching(names, each) for each in cache.manifests.split())
+            named = self.site.environment.get(cache.variable) or places.home(self.site) / cache.usual
+            folder = Path(os.path.realpath(self._project / named))
             if any(folder.is_relative_to(each) for each in (self._project, *self._opened)):
                 continue
-            if os.access(folder, os.R_OK) and folder.is_dir():
-                if in_use or self.site.allow_network:
-                    self._view.add(*self._lender.cache(folder, cache, self.site.allow_network))
-                    continue
-                if cache.usual != ".npm":  # npm writes there whatever it is asked
-                    continue
-            if cache.variable:
+            if os.path.isdir(folder) and os.access(folder, os.R_OK):
+                self._view.add(*self._lender.cache(folder, cache, self.site.allow_network))
+            elif cache.variable:  # there is nowhere to mount one
                 self.environment[cache.variable] = f"/var/tmp/{cache.usual}"
 
     def _open_writable(self) -> None:
         self._view.add(*(Mount.of("write", path) for path in self._opened if path != self._project))
 
-    def _lend_dependencies(self) -> None:
+    def _lend_dependencies(self, hidden: list[Path]) -> None:
+        unseen = [path for path in hidden if path.is_relative_to(self._project)]
         for folder in (self._project / each for each in self.layout.borrowed):
+            if any(folder.is_relative_to(path) for path in unseen):
+                continue
             if folder.name == ".git" and folder.exists():
                 self._view.add(Mount.of("read", folder))
             elif folder.exists() and folder not in self._opened:
@@ -155,25 +148,12 @@ def _installations_linked_from(folder: Path) -> Iterator[Path]:
                     yield from (holder, holder.parent) if holder.name in _PROGRAM_FOLDERS else (holder,)
 
 
-def _names_near_top(folder: Path) -> list[str]:
-    """What a project and its direct subfolders hold."""
-    names = os.listdir(folder)
-    for name in names[:200]:
-        with suppress(OSError):
-            names += os.listdir(folder / name)
-    return names
-
-
 def _first_link(path: Path, base: Path) -> str | None:
     walked = str(base)
     for part in path.parts[len(base.parts) :]:
         if os.path.islink(walked := f"{walked}/{part}"):
             return walked
     return None
-
-
-def _is_displaced(point: Path, copy: Path) -> bool:
-    return _first_link(point, copy) is not None or os.path.isfile(point.parent)
 
 
 def _is_socket(path: str) -> bool:

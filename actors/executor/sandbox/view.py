@@ -52,8 +52,9 @@ class View:
         return next(self._mounts[each] for each in (path, *path.parents) if each in self._mounts)
 
     def show(self, path: Path) -> None:
-        """Makes a path visible, read-only, if scratch space covers it."""
-        if self.over(path).shows is None:
+        """Makes a path visible, read-only, if it lies under scratch space."""
+        cover = self.over(path)
+        if cover.kind == "write" and cover.shows is None and cover.target != path:
             self.add(Mount.of("read", path))
 
     def protect(self, path: Path) -> None:
