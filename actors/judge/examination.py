@@ -44,7 +44,7 @@ def examine(case: Examine) -> Dialogue[Message]:
     if users and touched:
         reruns = yield from _run(case, users, originals=touched)
         if any(run.exit_code for run in reruns):
-            detail = f"The checks pass only because of changes to {some(touched)}. Without them:\n{_failures(reruns)}"
+            detail = f"The checks fail with the original {some(touched)}:\n{_failures(reruns)}"
             return _refused(found, "tests_changed", detail, "Put those files back, and fix the code instead.")
 
     found = _with(found, verified_by=_strongest(checks, task.runtime.judge_enabled))

@@ -49,7 +49,8 @@ def question(case: Examine, changes: Changes, found: Finding, needs_acceptance: 
     if needs_acceptance:
         lines.append(
             'If so, reply {"verdict": "ok", "status": "success"}. If not, reply '
-            '{"verdict": "ng", "status": "partial_success" or "needs_revision", "rationale": "what is missing"}.'
+            '{"verdict": "ng", "status": "needs_revision", "rationale": "what is missing"}. '
+            'If only part of the task is done, the status is "partial_success".'
         )
     else:
         lines.append(

@@ -3,7 +3,8 @@
 from typing import Any
 
 from actors.planner.state import TurnState
-from p4proto.events import ActivityUpdate, Event, Outcome, SystemNote
+from p4proto.actions import ACTIONS, Tool
+from p4proto.events import ActivityUpdate, Event, Outcome, SystemNote, ToolResult
 from p4proto.evidence import BlockedReason, Check, FailedReason
 
 
@@ -36,6 +37,9 @@ class Draft:
     def close(self, outcome: Outcome, checks: list[Check] | None = None) -> None:
         """The first outcome stands."""
         if self.state.outcome is None:
+            call = self.state.frames.call
+            if self.state.phase == "acting" and call and issubclass(ACTIONS[call.tool_name], Tool):
+                self.add(ToolResult(tool_name=call.tool_name, ok=False, output="Stopped as the turn ended."))
             text = (
                 "Applying the changes" if outcome.status == "success" and self.state.task.apply else "Closing"
             )

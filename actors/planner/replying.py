@@ -63,11 +63,12 @@ def _on_plain(draft: Draft, reply: Reply) -> None:
     was_cut = reply.stream.done_reason == "length"
     if reply.stream.ending != "done":
         _on_unusable(draft, reply, Unusable("json_contract_not_confirmed", "The reply broke off.", False))
+    elif was_cut and not answer.strip():
+        _on_unusable(draft, reply, Unusable("length_truncated", "The budget ran out first.", False))
+    elif (thinking or reply.thinking) and not answer.strip():
+        _on_unusable(draft, reply, Unusable("thinking_only_output", "There was only thinking.", False))
     elif not answer.strip():
-        issue = "thinking_only_output" if thinking or reply.thinking else "empty_output"
-        _on_unusable(
-            draft, reply, Unusable("length_truncated" if was_cut else issue, "There was no answer.", True)
-        )
+        _on_unusable(draft, reply, Unusable("empty_output", "There was no answer.", True))
     else:
         _log(draft, reply, answer)
         if was_cut:

@@ -30,7 +30,7 @@ def reminders(state: TurnState) -> dict[str, str]:
     ledger = state.ledger
     checks = [f"`{check.command}` ({ledger.standing(check).replace('_', ' ')})" for check in ledger.checks]
     parts = {
-        "ledger": f"Older steps were dropped. Files changed so far: {some(ledger.changed_files, 20) or 'none'}.",
+        "ledger": f"Older steps were dropped. Changed so far: {some(ledger.changed_files, 20) or 'none'}.",
         "memory": recite(state.frame.memory),
         "contract": checks and f"These must pass: {', '.join(checks)}",
         "request": "\n".join([f"Task: {clip(state.frame.goal, 600)}", *state.steers]),

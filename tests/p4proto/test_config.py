@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import pytest
+
+from p4proto.config import load_config
+from p4proto.errors import ConfigError
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("[runtime]\nwrokers = 2", "unknown key runtime.wrokers. Did you mean workers?"),
+        ("[roles.coding]\nbudgit = 2", "Did you mean budget?"),
+        ("[roles.poetry]\nbudget = 2", "roles.poetry"),
+        ("[projects.x]\nzzz = 1", "Keys there: check"),
+        ("[runtime]\nworkers = 0", "runtime.workers"),
+        ("[runtime]\nsandbox = 'no'", "runtime.sandbox"),
+        ("[runtime]\ncommand_timeout_seconds = nan", "runtime.command_timeout_seconds"),
+        ("runtime = 3", "runtime"),
+        ("[runtime", "not valid TOML"),
+    ],
+)
+def test_an_error_names_file_and_key(tmp_path, text, named):
+    file = tmp_path / "config.toml"
+    file.write_text(text)
+    with pytest.raises(ConfigError) as raised:
+        load_config(file)
+    assert str(file) in str(raised.value) and named in str(raised.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_projects_table_is_found_by_its_path(tmp_path, encoding):
+    file = tmp_path / "config.toml"
+    file.write_text('[projects."~/潮/"]\r\ncheck = ["make"]\r\n', encoding, newline="")
+    assert load_config(file).project((Path.home() / "潮").resolve()).check == ["make"]
+    assert load_config(file).project(tmp_path).check == []
