@@ -27,26 +27,27 @@ _ABOUT_A_VARIABLE = re.compile(
     re.IGNORECASE,
 )
 _PATH = re.compile(r"(?<![\w./~])/[^\s'\"`‘’:,()]+")
-_GIT = re.compile(r"(?<![\w.])\.git/|\.git/(?:worktrees|modules)/|repository database")
+_GIT = re.compile(r"\.git/|repository database")
 
 
 def explain(command: str, output: str, site: Site, layout: Layout) -> str:
     """One line for both model and user, or "" if the sandbox does not seem to be the cause."""
     lines = output.splitlines()
-    hint = _git(lines)
+    refusal = _DENIED if site.confinement == "landlock" else _READ_ONLY
+    hint = _git(lines, refusal)
     if site.confinement != "none":
         hint = (
             hint
             or _hidden(lines, site, layout)
             or _socket(lines)
             or _network(output, site)
-            or _unwritable(lines, site, layout)
+            or _unwritable(filter(refusal.search, lines), site, layout)
         )
     return hint or _variable(command, lines, site)
 
 
-def _git(lines: list[str]) -> str:
-    if any(GIT_REFUSAL in line or (_READ_ONLY.search(line) and _GIT.search(line)) for line in lines):
+def _git(lines: list[str], refusal: re.Pattern[str]) -> str:
+    if any(GIT_REFUSAL in line or (refusal.search(line) and _GIT.search(line)) for line in lines):
         return (
             "Sandbox: .git is read-only, so git cannot add, commit or switch. No commit is needed: "
             "just edit the files, and the user can commit afterwards."
@@ -90,10 +91,9 @@ def _network(output: str, site: Site) -> str:
     )
 
 
-def _unwritable(lines: list[str], site: Site, layout: Layout) -> str:
-    refusal = _READ_ONLY if site.confinement == "bubblewrap" else _DENIED
+def _unwritable(refusals: Iterable[str], site: Site, layout: Layout) -> str:
     project = Path(site.project)
-    for line in filter(refusal.search, lines):
+    for line in refusals:
         # The last path, since a line starts with the program that speaks.
         path = next(reversed(_PATH.findall(line.removeprefix("/"))), None)
         if site.confinement == "landlock":
