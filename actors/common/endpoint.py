@@ -19,7 +19,7 @@ _ADDRESS = re.compile(
         (?: (?P<login> [^/]* ) @ )?
         (?: \[ (?P<bracketed> [0-9a-f:.]+ ) \] | (?P<bare> [0-9a-f]*:[0-9a-f]*:[0-9a-f:]* (?= /|$ ) )
           | (?P<name> [\w.-]* ) )
-        (?: : (?! // ) (?P<port> [^/:\s]* ) )?
+        (?: : (?! / ) (?P<port> [^/:\s]* ) )?
         (?P<path> / [^\s?\#@]* )?""",
     re.VERBOSE | re.IGNORECASE,
 )

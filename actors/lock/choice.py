@@ -89,8 +89,7 @@ def _best_for(
 
 def _merit(model: Installed, wanted: str) -> tuple[bool, bool, bool, bool, float]:
     name, family = model.name.lower(), _family(model.name)
-    size = _SIZE.search(f"{model.parameters.lower()} {name}")
-    billions = float(size[1]) * _BILLIONS[size[2]] if size else 1
+    billions = billions_of(f"{model.parameters} {name}")
     kinship = 4 if family.startswith(_family(wanted)) else 2 if "code" in name else 1
     proven = family.startswith(tuple(map(_family, DEFAULT_MODELS.values())))
     return (
@@ -100,6 +99,12 @@ def _merit(model: Installed, wanted: str) -> tuple[bool, bool, bool, bool, float
         proven,
         billions * kinship,
     )
+
+
+def billions_of(description: str) -> float:
+    """The number of parameters in a text such as "134.52M" or "llama3:8b"; 1 if it has none."""
+    size = _SIZE.search(description.lower())
+    return float(size[1]) * _BILLIONS[size[2]] if size else 1
 
 
 def _family(name: str) -> str:
