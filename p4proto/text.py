@@ -13,9 +13,9 @@ BOMS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 # A word or two looks right in many code pages, so the rarer ones are candidates only given more.
-USUAL_ENCODINGS = ("cp1252", "latin-1", "cp932", "gb18030", "euc_jp", "utf-16-le", "utf-16-be")
-RARER_ENCODINGS = ("cp949", "big5", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "koi8-r")
-TELLING_BYTES = 32  # outside ASCII
+USUAL_ENCODINGS = ("utf-8", "cp1252", "latin-1", "cp932", "gb18030", "euc_jp", "utf-16-le", "utf-16-be")
+RARER_ENCODINGS = ("cp949", "big5", "cp1251", "cp1253", "cp1255", "cp1256", "koi8-r")
+TELLING_BYTES = 16  # different ones, outside ASCII
 
 
 class UndecodableError(ValueError):
@@ -51,10 +51,8 @@ def _detect(data: bytes) -> str:
     import chardet
 
     has_nul = b"\0" in data
-    # Source code is nearly all ASCII, which would outvote the few lines that tell encodings apart.
-    lines = [data] if has_nul else [line for line in data.splitlines() if not line.isascii()]
-    sample = b"\n".join(lines)
-    telling = sum(byte > 127 for byte in sample[:4096]) >= TELLING_BYTES
+    sample = data if has_nul else _unusual_words(data)
+    telling = sum(byte > 127 for byte in set(sample[:65536])) >= TELLING_BYTES
     encoding = chardet.detect(
         sample,
         include_encodings=USUAL_ENCODINGS + (RARER_ENCODINGS if telling else ()),
@@ -67,3 +65,10 @@ def _detect(data: bytes) -> str:
             "it is binary, not text" if has_nul else "it is not UTF-8, and its encoding is ambiguous"
         )
     return encoding
+
+
+def _unusual_words(data: bytes) -> bytes:
+    """Source code is nearly all ASCII, which would outvote the few words that tell encodings apart."""
+    lines = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    words = lines.replace(b" ", b" \n").splitlines()
+    return b"\n".join(dict.fromkeys(word for word in words if not word.isascii()))

@@ -165,9 +165,9 @@ def _column(line: str, folded_head: str) -> int:
     indent = len(indent_of(line))
     if line.startswith(folded_head, indent):
         return indent + len(folded_head)
-    column, wanted = 0, len(_solid(folded_head))
+    column, wanted = 0, _solid_length(folded_head)
     while wanted and (piece := line[column : column + wanted]):
-        column, wanted = column + wanted, wanted - len(_solid(piece))
+        column, wanted = column + wanted, wanted - _solid_length(piece)
     return column
 
 
@@ -205,8 +205,8 @@ def _difference(old: str, real: str) -> str:
         return "tabs_spaces" if ("\t" in old) != ("\t" in real) else "indent_shift"
     if all(quote.rstrip(BLANKS) == line.rstrip(BLANKS) for quote, line in pairs):
         return "trailing_space"
-    return "cjk_spacing" if old.split() != real.split() and _solid(old) == _solid(real) else "lookalikes"
+    return "lookalikes" if _straighten(old).split() == _straighten(real).split() else "cjk_spacing"
 
 
-def _solid(text: str) -> str:
-    return "".join(text.split())
+def _solid_length(text: str) -> int:
+    return len(text) - sum(map(text.count, BLANKS + "\xa0\u202f"))

@@ -1,8 +1,10 @@
 """What a path from the model means, and whether a tool may go there."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -67,13 +69,17 @@ def hider(hidden: tuple[str, ...]) -> Callable[[str], bool]:
     """Tells whether a relative path is hidden. A folder's path ends with a slash."""
     if not hidden:
         return lambda path: False
-    from pathspec import PathSpec
+    from pathspec import PathSpec, Pattern
 
     fold = str.lower if IGNORE_CASE else str
     entries = [fold(entry).removeprefix("./") for entry in hidden]
     # Each entry also stands for itself, since a real name may have brackets in it.
     literal = tuple(entry.strip("/") + "/" for entry in entries)
-    globs = PathSpec.from_lines("gitignore", entries, backend="simple")
+    patterns: list[Pattern] = []
+    for entry in entries:
+        with suppress(ValueError, re.error):  # then it is a name alone
+            patterns += PathSpec.from_lines("gitignore", [entry], backend="simple").patterns
+    globs = PathSpec(patterns, backend="simple")
     return lambda path: fold(path + "/").startswith(literal) or globs.match_file(fold(path))
 
 
@@ -92,6 +98,6 @@ def _require_visible(bench: Bench, place: Place) -> None:
 
 def _require_unicode(path: str) -> None:
     try:
-        path.encode()
+        path.encode(sys.getfilesystemencoding())
     except UnicodeEncodeError:
-        raise ToolError("That file name is not valid Unicode. Use run_command for it.") from None
+        raise ToolError("That file name is not valid on this system. Use run_command for it.") from None
