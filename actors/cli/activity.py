@@ -13,7 +13,6 @@ WAITING_FOR_MODEL = "Waiting for the model"
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _TOOL = re.compile(r'"tool_name"\s*:\s*"(\w+)"')
 _ANSWER = re.compile(r'"final_answer"\s*:\s*"((?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+)')
-_THOUGHT = re.compile(r"\A\s*(<think>|\[THINK\]).*?(</think>|\[/THINK\]|\Z)", re.DOTALL)
 
 
 class Activity:
@@ -38,10 +37,8 @@ class Activity:
                 self._answer = event["tool_args"].get("final_answer", "")
             case {"type": "tool_call", "tool_name": "run_command"}:
                 self._become(f"Running {subject(event)}", now)
-            case {"type": "activity_update", "activity": "judging"}:
-                self._become("Checking the work", now)
-            case {"type": "activity_update", "activity": "closing"}:
-                self._become("Finishing", now)
+            case {"type": "activity_update", "activity": "opened" | "judging" | "closing", "text": text}:
+                self._become(WAITING_FOR_MODEL if text == "Ready" else text, now)
             case {"prompt": _}:  # whatever adds to the prompt is followed by a request
                 self._answer = ""
                 self._become(WAITING_FOR_MODEL, now)
@@ -63,7 +60,9 @@ class Activity:
         """The words for the user so far: a plain reply, or the text of a final answer."""
         content = "" if self.cause == "Judging" else self._stream["content"]
         if self._plain:
-            return _THOUGHT.sub("", content or self._answer).strip()
+            from actors.common.thinking import split_thinking
+
+            return split_thinking(content or self._answer)[1].strip()
         found = _ANSWER.search(content)
         if not found:
             return self._answer

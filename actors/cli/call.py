@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # these are slow to import, and most commands need only one
 # -E and -P keep PYTHONPATH and the current folder off sys.path: a project may have a `broker` of its own.
 PYTHON = [sys.executable, "-E", "-P"]
 RUNTIME = [*PYTHON, "-m", "actors.cli.runtime"]
+INTERRUPTED, PIPE_CLOSED = 130, 141  # the exit codes that a shell gives for SIGINT and SIGPIPE
 
 
 class Call:

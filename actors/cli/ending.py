@@ -1,11 +1,10 @@
 """How a turn ended: the answer, the evidence for it and, if it did not succeed, what to do next."""
 
+import os
 from collections.abc import Iterator
-from contextlib import suppress
-from os import getcwd
 
 from actors.cli import markdown
-from actors.cli.call import Call
+from actors.cli.call import INTERRUPTED, Call
 from actors.cli.narration import check_line
 from actors.cli.text import Line, line, pad
 from actors.cli.words import badge, count, duration
@@ -20,23 +19,22 @@ _VERIFIED = {
     "judge": "Verified only by the judge, which is a model; no check was decisive.",
     "none": "Not verified: no check was decisive, and no judge saw it.",
 }
-# By reason: what to add to `run` to get further.
-_RETRY_OPTIONS = {
-    "no_contract": ("--check", "CMD"),
-    "judge_ng": ("--check", "CMD"),
-    "judge_unavailable": ("--check", "CMD"),
-    "tests_changed": ("--allow-test-changes",),
-}
+_HELPED_BY_A_CHECK = ("no_contract", "judge_ng", "judge_unavailable")
 
 
 def public(turn: Record) -> Record:
     return {key: value for key, value in turn.items() if key not in ("log_offset", "contract")}
 
 
-def conclude(call: Call, turn: Record) -> int:
+def exit_code(turn: Record, interrupted: bool) -> int:
+    """A Ctrl-C that came too late to stop the turn changes nothing."""
+    return INTERRUPTED if interrupted and turn["reason"] == "cancelled" else EXIT_CODES[turn["status"]]
+
+
+def conclude(call: Call, turn: Record, interrupted: bool = False) -> int:
     show(call, turn)
     call.answer(public(turn), [])
-    return EXIT_CODES[turn["status"]]
+    return exit_code(turn, interrupted)
 
 
 def show(call: Call, turn: Record) -> None:
@@ -83,7 +81,7 @@ def next_steps(call: Call, turn: Record) -> Iterator[tuple[str, str]]:
     if reason and reason != "cancelled":
         yield "See each step", call.command("logs" if turn["status"] == "failed" else "report", turn_id)
     if reason:
-        yield "Go on", call.command("run", "Go on", "--session", turn["session"], *_same_options(turn))
+        yield "Go on", call.command("run", "Go on", "--session", turn["session"], *_same_terms(call, turn))
 
 
 def advice(steps: Iterator[tuple[str, str]]) -> list[Line]:
@@ -91,13 +89,20 @@ def advice(steps: Iterator[tuple[str, str]]) -> list[Line]:
     return [line(), *lines] if lines else []
 
 
-def _same_options(turn: Record) -> list[str]:
-    options = [
-        part for run in turn["checks"] if run["source"] == "user" for part in ("--check", run["command"])
-    ]
-    extra = _RETRY_OPTIONS.get(turn["reason"], ())
-    options += () if options and "--check" in extra else extra
-    with suppress(FileNotFoundError):
-        if getcwd() == turn["project"]:
-            return options
-    return [*options, "--project", turn["project"]]
+def _same_terms(call: Call, turn: Record) -> Iterator[str]:
+    """The options that keep the next turn to this one's checks and bounds, plus any that would help."""
+    index = call.index()
+    task = next(index.events(index.find(turn["turn_id"], "")))["task"]
+    checks = task["checks"] or ["CMD"] * (turn["reason"] in _HELPED_BY_A_CHECK)
+    for flag, values in (("--check", checks), ("--expect", task["expect"])):
+        yield from (word for value in values for word in (flag, value))
+    switches = {
+        "--no-apply": not task["apply"],
+        "--in-place": task["in_place"],
+        "--no-sandbox": task["confinement"] == "none",
+        "--allow-network": task["allow_network"],
+        "--allow-test-changes": task["allow_test_changes"],
+    }
+    yield from (flag for flag, is_on in switches.items() if is_on and not task["plain"])
+    if not (os.path.isdir(turn["project"]) and os.path.samefile(turn["project"], ".")):
+        yield from ("--project", turn["project"])

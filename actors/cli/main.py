@@ -1,18 +1,14 @@
 """The entry point: reads the command line, runs one command, and turns any error into one message."""
 
 import os
-import signal
 import sys
 from importlib import import_module
 
-from actors.cli.call import Call
+from actors.cli.call import INTERRUPTED, PIPE_CLOSED, Call
 from actors.cli.parser import parse
 from actors.cli.screen import Screen
 from actors.cli.text import line
 from p4proto.errors import P4Error
-
-INTERRUPTED = 128 + signal.SIGINT
-PIPE_CLOSED = 128 + signal.SIGPIPE
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -38,8 +38,7 @@ def narrate(event: Record) -> Iterator[Line]:
         case {"type": "system_note"}:
             yield from _note(event)
         case {"type": "activity_update", "activity": "baseline" | "checked" as when, "runs": [_, *_] as runs}:
-            title = "the starting files" if when == "baseline" else "the final files"
-            yield line(("cyan", "● "), ("bold", "Check "), title)
+            yield line(("cyan", "● "), ("bold", event["text"]))
             for run in runs:
                 yield from _check(run, with_output=when == "checked")
         case {"type": "frame_opened", "frame": frame}:
@@ -67,7 +66,7 @@ def check_line(run: Record, indent: int = 2) -> Line:
 
 def _call(call: Record) -> Iterator[Line]:
     name, arguments = call["tool_name"], call["tool_args"]
-    verb, about = _VERBS.get(name, name), subject(call)
+    verb, about = _VERBS.get(name) or str(name), subject(call)
     yield line(("cyan", "● "), ("bold", verb), f" {about}" if about else "", overflow="clip")
     old, new = (str(arguments.get(key, "")).splitlines() for key in ("old_text", "new_text"))
     while old and new and old[0] == new[0]:  # lines that are quoted only to find the place

@@ -27,12 +27,12 @@ def read_text(given: str) -> str:
 
 
 def as_text(data: bytes, subject: str) -> str:
-    from p4proto.text import decode
+    from p4proto.text import decode, unix_lines
 
     if len(data) > MAX_TEXT_BYTES:
         raise UsageError(f"{subject} is over 1 MB. Put it in a file of the project, and name that file.")
     try:
-        return decode(data).text.replace("\r\n", "\n")
+        return unix_lines(decode(data).text)
     except ValueError as error:
         raise UsageError(f"{subject} cannot be read: {str(error).rstrip('.')}. Give it as UTF-8.") from error
 

@@ -42,8 +42,7 @@ def _start(call: Call, text: str, detach: bool, **defaults: object) -> int:
         return 0
     watched = following.Watch(turn)
     interrupted |= following.follow_or_cancel(call, client, watched)
-    code = ending.conclude(call, watched.turn)
-    return 130 if interrupted and watched.turn["reason"] == "cancelled" else code
+    return ending.conclude(call, watched.turn, interrupted)
 
 
 def wait(call: Call) -> int:
