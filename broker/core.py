@@ -60,6 +60,7 @@ class Broker:
         link.listen(Live, self._show)
         self.store.recover(list(self.queue))
         self._unsettled = set(self.queue)
+        self._last_accepted = max((entry.accepted for entry in self.queue), default=0.0)
         self._catch_up()
         for entry in self.queue:
             self._deliver(entry)
@@ -70,7 +71,10 @@ class Broker:
         if not self.queue.get(task.turn_id) and not self.store.turn(task.turn_id):
             if len(self.queue) >= MAX_OPEN_TURNS:
                 raise UsageError(f"{MAX_OPEN_TURNS} turns are open already. Wait with `p4 run-loop`.")
-            entry = Entry(request.ticket, self._clock(), self.store.log_size(task.session))
+            self._last_accepted = max(
+                self._clock(), self._last_accepted + 1e-6
+            )  # even if the clock goes back
+            entry = Entry(request.ticket, self._last_accepted, self.store.log_size(task.session))
             try:
                 self.queue.add(entry)
                 self._log_request(entry)
@@ -192,12 +196,13 @@ class Broker:
         task = entry.ticket.task
         workspace = task.project if task.in_place else str(self._root.run(task.turn_id))
         request = UserMessage(text=task.text, task=task, llm_workspace=None if task.plain else workspace)
-        self.store.append(task.session, self._stamped(entry, request, Operation(status="queued")))
+        self.store.append(task.session, _stamped(entry, entry.accepted, request, Operation(status="queued")))
 
     def _end(self, entry: Entry, reason: FailedReason, detail: str) -> None:
         ending = Operation(status="failed"), Finished(status="failed", reason=reason, detail=detail)
-        self.store.append(entry.ticket.task.session, self._stamped(entry, *ending), sync=True)
+        self.store.append(entry.ticket.task.session, _stamped(entry, self._clock(), *ending), sync=True)
         self._unsettled.add(entry)
 
-    def _stamped(self, entry: Entry, *events: BaseEvent) -> list[Record]:
-        return [event.record() | {"turn_id": entry.turn_id, "time": self._clock()} for event in events]
+
+def _stamped(entry: Entry, time: float, *events: BaseEvent) -> list[Record]:
+    return [event.record() | {"turn_id": entry.turn_id, "time": time} for event in events]

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from p4proto.base import Model, Role
 from p4proto.errors import ConfigError
-from p4proto.text import UndecodableError, decode
+from p4proto.text import UndecodableError, decode, unix_lines
 
 Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
@@ -135,7 +135,7 @@ class Config(Table):
 
 def load_config(file: Path) -> Config:
     try:
-        return Config.model_validate(tomllib.loads(decode(file.read_bytes()).text))
+        return Config.model_validate(tomllib.loads(unix_lines(decode(file.read_bytes()).text)))
     except FileNotFoundError:
         return Config()
     except OSError as error:
