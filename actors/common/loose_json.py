@@ -32,7 +32,9 @@ _STRING_BODIES = {
     "'": re.compile(r"[^'\\]*(?:\\.[^'\\]*)*", re.DOTALL),
 }
 _QUOTE = re.compile("|".join(map(re.escape, (*_STRING_BODIES, GEMMA_QUOTE))))
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
+_ESCAPE = re.compile(
+    r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5}|U0010[0-9a-fA-F]{4}|.)", re.DOTALL
+)
 # `\b` and `\f` count only in a string with no unknown escape: beside `\d`, they belong to a pattern.
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'", "\\": "\\"}
 _LANDMARK = re.compile(
@@ -159,7 +161,7 @@ def _unescaped(body: str, quote: str) -> str:
 
     def meaning(escape: re.Match[str]) -> str:
         code = escape[1]
-        if len(code) == 5 or (len(code) == 3 and quote != '"'):  # JSON has no \x41
+        if len(code) == 5 or (len(code) > 1 and quote != '"'):  # JSON has no \x41
             return chr(int(code[1:], 16))
         return escapes.get(code, escape[0])
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from actors.common.loose_json import read_value
 from actors.planner.replies import aliases
 from actors.planner.replies.aliases import folded
-from actors.planner.replies.outcome import Call, Parsed, Unusable
+from actors.planner.replies.outcome import Call, Parsed, Unusable, malformed
 from p4proto.actions import (
     ACTIONS,
     Action,
@@ -29,6 +29,7 @@ Arguments = dict[str, Any]
 
 # Some agents count `timeout` in seconds and some in milliseconds. No one means this many seconds.
 _SURELY_MILLISECONDS = 5000
+_MAX_LINE_DIGITS = 18  # more would not fit a message
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _EXPECTED = {"string": "one string", "int": "a whole number", "float": "a number", "list": "a list"}
 
@@ -43,6 +44,8 @@ def to_action(call: Call) -> Parsed | Unusable:
         if extras:
             kind = _absorb(kind, arguments, extras)
         action = kind.model_validate({key: _coerced(key, value) for key, value in arguments.items()})
+    except RecursionError:
+        return malformed("it is nested too deeply")
     except ValueError as error:
         fault = _in_words(error) if isinstance(error, ValidationError) else error
         detail = f"{kind.name} {fault}. Send {signature(kind)}."
@@ -129,6 +132,8 @@ def _coerced(field: str, value: Any) -> Any:
         return [_sorted_out(Condition, item)[0] if type(item) is dict else item for item in _as_list(value)]
     if field == "findings":
         return _as_list(value)
+    if field in ("start_line", "end_line") and len(str(value)) > _MAX_LINE_DIGITS:
+        raise ValueError(f"needs {field} to be a line number")
     if isinstance(value, str):
         if not value.isascii() and _SURROGATE.search(value):
             raise ValueError(f"has half of a \\u escape pair in {field}")

@@ -165,6 +165,7 @@ def test_other_agents_arguments_are_translated(name, arguments, action, expected
         (envelope("read_file", path="a", start_line="top"), "start_line to be a whole number"),
         (envelope("task_contract", intent="i", done_when=["works"]), "condition and check"),
         (envelope("task_contract", intent="i", done_when=[{"condition": "c"}]), "needs check"),
+        (envelope("read_file", path="a", end_line=10**30), "end_line to be a line number"),
         (envelope("marmalade " * 50), "There is no action"),
         ('{"tool_name": "read_file", "tool_args": {"path": "a", "path": "b"}}', "appears twice"),
         ('{"tool_name": "finish", "tool_args": {"final_answer": "a "b" c"}}', "inside a string"),
