@@ -78,6 +78,11 @@ def explain_refusal(call: Call, status: int, said: str) -> str:
 
 
 def explain_unreachable(call: Call, api: Api, cause: Exception | str) -> str:
+    if "[SSL" in str(cause):
+        return (
+            f"No secure connection to {call.url} ({cause_of(call, cause)}). If the server speaks plain http, "
+            "say so in its address; otherwise add its certificate to those that this system trusts."
+        )
     return f"No model server answers at {call.url} ({cause_of(call, cause)}). {api.how_to_start}"
 
 

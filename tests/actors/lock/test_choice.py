@@ -112,6 +112,13 @@ def test_a_missing_or_wrong_key(lock, stub):
     assert "refused the API key" in refusal(choose(lock, api="openai", api_key="k"))
 
 
+def test_https_to_a_server_that_speaks_http(lock, stub):
+    stub.RequestHandlerClass = lambda connection, *_: (
+        connection.recv(4096) and connection.sendall(b"HTTP/1.1")
+    )
+    assert "plain http" in refusal(choose(lock, server=lock.endpoint(url=stub.url.replace("http", "https"))))
+
+
 def test_an_unusable_lock_path(lock, stub, tmp_path):
     (tmp_path / "file").touch()
     answer = choose(lock, server=lock.endpoint(lock_path=str(tmp_path / "file" / "lease")))
