@@ -1,0 +1,73 @@
+// The box under the flow. It steers a turn that is open, and goes on with the session of one that has ended.
+
+import { post } from "../api.js";
+import { checkbox, form, isEnter, outcomeLine } from "../controls.js";
+import { fill, h } from "../dom.js";
+import { turnLink } from "../routes.js";
+import { isOpen } from "../status.js";
+
+const unsent = new Map(); // by turn, so that a look at another loses nothing
+
+export class Composer {
+  #turn;
+  #task;
+  #said = outcomeLine();
+  #send = h("button.primary");
+  #queue = h("button", { type: "button", onclick: () => this.#said.attempt(() => this.#goOn(), this.#queue) }, "Queue as next");
+  #plain = checkbox("plain", "Plain answer, no tools");
+  #text = h("textarea", {
+    rows: 1,
+    "aria-label": "Message",
+    oninput: () => unsent.set(this.#turn.turn_id, this.#text.value),
+    onkeydown: (event) => {
+      if (!isEnter(event) || event.shiftKey || event.ctrlKey || event.metaKey) return;
+      event.preventDefault();
+      this.#send.click();
+    },
+  });
+
+  element = form(
+    "form.composer",
+    this.#said,
+    () => (isOpen(this.#turn) ? this.#steer() : this.#goOn()),
+    this.#said,
+    h(".box", this.#text, h(".actions", this.#send, this.#queue, this.#plain)),
+  );
+
+  show(turn, task) {
+    if (!this.#turn) {
+      this.#text.value = unsent.get(turn.turn_id) ?? "";
+      this.element.elements.plain.checked = task.plain;
+    } else if (isOpen(turn) !== isOpen(this.#turn)) {
+      fill(this.#said);
+    }
+    [this.#turn, this.#task] = [turn, task];
+    this.#send.textContent = isOpen(turn) ? "Steer" : "Send";
+    this.#text.placeholder = isOpen(turn) ? "Add an instruction before the next step" : "Go on in this session";
+    this.#queue.hidden = !isOpen(turn);
+    this.#plain.hidden = isOpen(turn);
+  }
+
+  async #steer() {
+    await post(`turns/${this.#turn.turn_id}/steer`, { text: this.#text.value });
+    this.#clear();
+    if (this.#turn.status === "queued") return "The model will read it when the turn starts.";
+  }
+
+  async #goOn() {
+    const { project, session } = this.#turn;
+    const plain = this.element.elements.plain.checked;
+    // Someone who held back one turn's changes does not expect the next turn to apply them.
+    const no_apply = !plain && !this.#task.plain && !this.#task.apply;
+    const { turn_id } = await post("turns", { project, session, plain, no_apply, text: this.#text.value });
+    const hadFocus = document.activeElement === this.#text;
+    this.#clear();
+    location.hash = turnLink(turn_id);
+    if (hadFocus) addEventListener("hashchange", () => document.querySelector(".composer textarea")?.focus(), { once: true });
+  }
+
+  #clear() {
+    this.#text.value = "";
+    unsent.delete(this.#turn.turn_id);
+  }
+}
