@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -12,13 +13,25 @@ from actors.executor.sandbox import Layout, Stop, bubblewrap, linux, run
 from p4proto.messages.executor import Site
 
 
+class Bubblewrap(NamedTuple):
+    program: Path
+    has_overlays: bool
+
+
 def _bubblewraps():
-    """The one on PATH, and those in P4_TEST_BWRAPS: a path list of programs, or of their folders."""
+    """The one on PATH, and those in P4_TEST_BWRAPS: a path list of programs, or of their folders.
+
+    If all have overlays, one also plays an older version, so that both ways are always tested.
+    """
     named = filter(None, [shutil.which("bwrap"), *os.environ.get("P4_TEST_BWRAPS", "").split(os.pathsep)])
-    programs = {Path(each, "bwrap" if os.path.isdir(each) else "").resolve() for each in named}
-    usable = [each for each in sorted(programs) if not bubblewrap.why_unusable(str(each.parent))]
-    versions = [subprocess.check_output([each, "--version"], text=True).split()[-1] for each in usable]
-    return [pytest.param(each, id=f"bwrap-{version}") for each, version in zip(usable, versions, strict=True)]
+    found = {}
+    for program in sorted({Path(each, "bwrap" if os.path.isdir(each) else "").resolve() for each in named}):
+        if not bubblewrap.why_unusable(str(program.parent)):
+            version, usage = (subprocess.check_output([program, each]) for each in ("--version", "--help"))
+            found[f"bwrap-{version.decode().split()[-1]}"] = Bubblewrap(program, b"--overlay" in usage)
+    if found and all(each.has_overlays for each in found.values()):
+        found["bwrap-no-overlays"] = next(iter(found.values()))._replace(has_overlays=False)
+    return [pytest.param(each, id=name) for name, each in found.items()]
 
 
 BUBBLEWRAPS = _bubblewraps() or [pytest.param(None, marks=pytest.mark.skip("no usable bubblewrap"))]
@@ -48,7 +61,7 @@ def commit_all(folder):
 
 
 class Box:
-    """`way` is a bubblewrap's path, "landlock" or "none". Set the attributes, then call it with a command."""
+    """`way` is a Bubblewrap, "landlock" or "none". Set the attributes, then call it with a command."""
 
     def __init__(self, base, way):
         self.base = base.resolve()
@@ -60,17 +73,15 @@ class Box:
         self.client = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
         self.passed, self.borrowed, self.options, self.stop = [], (), {}, Stop()
         if not self.in_place:
-            self.bubblewrap = way
-            (self.base / "launcher/programs").mkdir(parents=True)
-            (self.base / "launcher/programs/bwrap").symlink_to(way)
-            self.put_on_path(self.base / "launcher/programs")
+            self.has_overlays = way.has_overlays
+            launcher = self.base / "launcher/bwrap"
+            hide_overlays = "" if way.has_overlays else '[ "$1" != --help ] || exit\n'
+            write(self.base, {launcher: f"#!/bin/sh\n{hide_overlays}exec '{way.program}' \"$@\"\n"})
+            launcher.chmod(0o755)
+            self.put_on_path(launcher.parent)
 
     def put_on_path(self, folder):
         self.client["PATH"] = f"{folder}{os.pathsep}{self.client['PATH']}"
-
-    @property
-    def has_overlays(self):
-        return b"--overlay" in subprocess.check_output([self.bubblewrap, "--help"])
 
     @property
     def folder(self):

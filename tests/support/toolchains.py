@@ -1,9 +1,12 @@
 """Small projects for real toolchains. Each passes its tests, until the 42 in `source` is changed."""
 
+import hashlib
+import json
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -15,6 +18,7 @@ class Sample(NamedTuple):
     check: str
     source: str
     borrowed: tuple[str, ...] = ()  # its dependency folders
+    environment: dict[str, str] = {}  # what its user's shell would have set
 
 
 def _need(*programs):
@@ -96,20 +100,31 @@ def vitest(project):
 
 
 def cargo(project):
-    """Downloads itoa."""
+    """Its dependency is in Cargo's home, which is beside the project."""
     _need("cargo")
+    home = project.parent / "cargo-home"
+    package = '[package]\nname = "{}"\nversion = "1.0.0"\nedition = "2021"\n'
+    write(
+        home,
+        {"moon-1.0.0/Cargo.toml": package.format("moon"), "moon-1.0.0/src/lib.rs": "pub const N: u8 = 7;"},
+    )
+    archive = Path(shutil.make_archive(home / "crates/moon", "gztar", home, "moon-1.0.0"))
+    digest = hashlib.sha256(archive.read_bytes()).hexdigest()
+    archive.rename(home / "crates/moon-1.0.0.crate")
+    entry = {"name": "moon", "vers": "1.0.0", "deps": [], "features": {}, "cksum": digest}
+    settings = f'source.crates-io.replace-with = "here"\nsource.here.local-registry = "{home}/crates"\n'
+    write(home, {"crates/index/mo/on/moon": json.dumps(entry), "config.toml": settings})
     write(
         project,
         {
             ".gitignore": "target/\n",
-            "Cargo.toml": '[package]\nname = "tide"\nversion = "1.0.0"\nedition = "2021"\n'
-            '[dependencies]\nitoa = "1"\n',
+            "Cargo.toml": package.format("tide") + '[dependencies]\nmoon = "1"\n',
             "src/lib.rs": "pub const ANSWER: u8 = 42;\n#[test]\nfn answer() {\n"
-            "    assert_eq!(itoa::Buffer::new().format(ANSWER), (6 * 7).to_string());\n}\n",
+            "    assert_eq!(ANSWER, 6 * moon::N);\n}\n",
         },
     )
-    _set_up(project, "cargo", "test")
-    return Sample("cargo test", "src/lib.rs")
+    _set_up(project, "env", f"CARGO_HOME={home}", "cargo", "test")
+    return Sample("cargo test", "src/lib.rs", environment={"CARGO_HOME": str(home)})
 
 
 def make(project):

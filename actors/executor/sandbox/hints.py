@@ -63,7 +63,7 @@ def _hidden(lines: list[str], site: Site, layout: Layout) -> str:
         return ""
     refusals = refusals.replace(str(layout.scratch), "")
     for paths, why in (
-        (places.configured(site), "by `hide` in P4's config"),
+        (places.configured(site, layout), "by `hide` in P4's config"),
         (places.credentials(site), "as a credential, unless `writable` in P4's config names it"),
         (places.own(layout), "as P4's own, unless the user passes --no-sandbox"),
     ):

@@ -2,6 +2,8 @@
 
 import glob
 import os
+from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 
 from actors.executor.sandbox.layout import Layout
@@ -61,13 +63,18 @@ def credentials(site: Site) -> list[Path]:
     return sorted(found - set(writable(site)))
 
 
-def configured(site: Site) -> list[Path]:
-    """What `hide` names. A name is a path or a glob, and starts from the project unless it is absolute."""
-    return [path.resolve() for name in site.hide for path in _matches(name, home(site), Path(site.project))]
+def configured(site: Site, layout: Layout) -> list[Path]:
+    """What `hide` names: paths or globs. As in .gitignore, a bare name counts anywhere in the project."""
+    project = Path(site.project)
+    anchored = [*site.hide, *(name.lstrip("/") for name in site.hide if name.startswith("/"))]
+    paths = [path for name in filter(None, anchored) for path in _matches(name, home(site), project)]
+    if bare := tuple(name.rstrip("/") for name in site.hide if "/" not in name.rstrip("/")):
+        paths += _named_anywhere(bare, project, layout)
+    return list(dict.fromkeys(path.resolve() for path in paths))
 
 
 def hidden(site: Site, layout: Layout) -> list[Path]:
-    return [*own(layout), *credentials(site), *configured(site)]
+    return [*own(layout), *credentials(site), *configured(site, layout)]
 
 
 def writable(site: Site) -> list[Path]:
@@ -81,6 +88,17 @@ def open_writable(site: Site) -> list[Path]:
         if not os.path.lexists(path):
             path.mkdir(parents=True)
     return paths
+
+
+@lru_cache(maxsize=8)  # a layout is one turn's
+def _named_anywhere(globs: tuple[str, ...], project: Path, layout: Layout) -> list[Path]:
+    unsearched = {str(layout.root), *(str(project / each) for each in (".git", *layout.borrowed))}
+    found = []
+    for folder, folders, files in os.walk(project):
+        named = {name for name in (*folders, *files) if any(fnmatchcase(name, each) for each in globs)}
+        found += [Path(folder, name) for name in named if os.path.exists(f"{folder}/{name}")]
+        folders[:] = [name for name in folders if name not in named and f"{folder}/{name}" not in unsearched]
+    return found
 
 
 def _expand(name: str, home: Path, base: Path) -> Path:

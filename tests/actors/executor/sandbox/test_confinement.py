@@ -82,6 +82,8 @@ def test_hide_takes_paths_and_globs(exposed):
     hidden = [
         ".env",
         "keys/a/b.pem",
+        "web/.env",
+        "anchored",
         "private/notes",
         "private/deps/x",
         "deps/token",
@@ -90,7 +92,16 @@ def test_hide_takes_paths_and_globs(exposed):
     ]
     write(exposed.project, dict.fromkeys(hidden, "hush") | {".env.example": "plain", "deps/lib": "plain"})
     exposed.borrowed = ("deps", "private/deps")
-    exposed.options["hide"] = [".env", "**/*.pem", "private/", "deps/token", "odd[1]", "~/diary", "absent"]
+    exposed.options["hide"] = [
+        ".env",
+        "**/*.pem",
+        "private/",
+        "deps/token",
+        "odd[1]",
+        "~/diary",
+        "/anchored",
+        "absent",
+    ]
     assert exposed("grep -rhs . . ~").output == "plain\nplain\n"
     assert ".env is hidden by `hide`" in exposed.fails("cat .env")
     assert not (exposed.folder / "absent").exists()
@@ -110,7 +121,7 @@ def test_sockets_are_out_of_reach(exposed, allow_network):
     with tempfile.TemporaryDirectory(dir=shared_folder()) as ours:
         for path in (f"{ours}/broker.sock", f"{exposed.home}/an agent.sock"):
             with listening(socket.AF_UNIX, path):
-                exposed.fails(connect(socket.AF_UNIX, path))
+                assert "[Errno" in exposed(connect(socket.AF_UNIX, path)).output
             os.unlink(path)
     exposed.ok("true")
 
@@ -120,7 +131,7 @@ def test_the_network_brings_no_abstract_socket(exposed):
     exposed.options["allow_network"] = True
     name = f"\0{exposed.base.name}"
     with listening(socket.AF_UNIX, name):
-        exposed.fails(connect(socket.AF_UNIX, name))
+        assert "[Errno" in exposed(connect(socket.AF_UNIX, name)).output
 
 
 @pytest.mark.parametrize("kind", ["folder", "subfolder", "worktree"])

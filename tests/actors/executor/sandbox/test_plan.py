@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from actors.executor.sandbox.lending import Lender
 from tests.support.sandbox import commit_all, write
 
 
@@ -137,3 +138,11 @@ def test_with_the_network_comes_the_resolvers_setup(box):
 def test_a_command_has_no_privilege_and_sees_no_other_process(box):
     assert box.ok("grep CapEff /proc/self/status").split()[1] == "0" * 16
     assert box.ok("echo /proc/[0-9]*") == "/proc/1 /proc/2\n"
+
+
+def test_where_overlays_cannot_be_mounted_commands_run_without_them(box, monkeypatch):
+    real = Lender._overlay
+    monkeypatch.setattr(Lender, "_overlay", lambda *given: real(*given)._replace(layers=box.base / "absent"))
+    write(box.project, {"deps/lib": "library"})
+    box.borrowed = ("deps",)
+    assert box.ok("! touch deps/new 2>/dev/null && cat deps/lib") == "library"

@@ -12,7 +12,7 @@ KINDS = ["make", *(pytest.param(each, marks=pytest.mark.slow) for each in SLOW)]
 
 def prepare(box, kind):
     sample = getattr(toolchains, kind)(box.project)
-    box.client = {**os.environ, "PATH": box.client["PATH"]}
+    box.client = {**os.environ, **sample.environment, "PATH": box.client["PATH"]}
     box.client.pop("VIRTUAL_ENV", None)
     box.borrowed = sample.borrowed
     return sample
