@@ -10,7 +10,7 @@ from typing import Any
 import zmq
 
 from broker import journal, presence
-from broker.sockets import connect_dealer
+from broker.sockets import connect_client
 from p4proto.codec import Envelope, Record, pack, seal, unpack, unseal
 from p4proto.errors import UnavailableError, error_named
 from p4proto.paths import Root
@@ -29,7 +29,7 @@ class Client:
     def __init__(self, root: Root, revive: Callable[[], None]) -> None:
         self.root, self._revive = root, revive
         self._name = f"client-{new_id()}"
-        self._socket = connect_dealer(root, self._name)
+        self._socket = connect_client(root, self._name)
         self._numbers = itertools.count()
 
     def close(self) -> None:

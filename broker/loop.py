@@ -10,7 +10,7 @@ import zmq
 
 from broker.link import Link
 from broker.seat import Seat
-from broker.sockets import Socket, connect_dealer
+from broker.sockets import Socket, connect_actor
 from p4proto.codec import Envelope, seal, unseal
 
 
@@ -43,7 +43,7 @@ class Loop:
 
 def run_actor(seat: Seat, attach: Callable[[Link], object]) -> None:
     """Connects to the broker, lets `attach` register the actor's handlers, and serves them."""
-    socket = connect_dealer(seat.root, f"{seat.name}@{os.getpid()}")
+    socket = connect_actor(seat.root, seat.name, os.getpid())
 
     def send(envelope: Envelope) -> None:
         with suppress(zmq.Again):

@@ -56,9 +56,7 @@ class Router:
             self._forward(envelope.to, frame)
 
     def _welcome(self, identity: bytes) -> None:
-        name, is_actor, pid = identity.decode(errors="replace").partition("@")
-        if not is_actor:
-            return
+        name, _, pid = identity.decode().partition("@")
         self._identities[name] = identity
         for frame in self._held.pop(name, ()):
             self._forward(name, frame)

@@ -1,4 +1,4 @@
-"""ZeroMQ sockets, set up the same way at each end. An actor's identity is `name@pid`; a client's has no @."""
+"""The ZeroMQ sockets of the broker, an actor and a client."""
 
 import zmq
 
@@ -20,10 +20,19 @@ def bind_router(root: Root) -> Socket:
     return socket
 
 
-def connect_dealer(root: Root, identity: str) -> Socket:
+def connect_actor(root: Root, name: str, pid: int) -> Socket:
     socket = _socket(zmq.DEALER)
+    socket.probe_router = 1  # an empty message on connecting tells the broker who is there
+    socket.immediate = 1  # or that is sent to the first broker only, and not to its successor
+    return _connect(socket, root, f"{name}@{pid}")
+
+
+def connect_client(root: Root, name: str) -> Socket:
+    return _connect(_socket(zmq.DEALER), root, name)
+
+
+def _connect(socket: Socket, root: Root, identity: str) -> Socket:
     socket.identity = identity.encode()
-    socket.probe_router = 1  # an empty message on each connection tells the broker who is back
     socket.reconnect_ivl = 5
     socket.reconnect_ivl_max = 200
     socket.connect(address(root))

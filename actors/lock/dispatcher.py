@@ -37,11 +37,11 @@ class Dispatcher:
         self.jobs.append(job)
         self._enqueue(job)
 
-    def release(self, turn_id: str) -> None:
+    def release(self, turn_id: str, observer: bool) -> None:
         for job in self.jobs:
-            if job.request.turn_id == turn_id and job.request.role != "observer":
+            if job.request.turn_id == turn_id and (job.request.role == "observer") == observer:
                 job.cut_off()
-        self._scheduler.release(turn_id)
+        self._scheduler.release(turn_id, observer)
         self._advance()
 
     def _enqueue(self, job: Job) -> None:

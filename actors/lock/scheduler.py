@@ -80,11 +80,12 @@ class Scheduler:
     def add(self, request: Request) -> None:
         self.waiting.append(request)
 
-    def release(self, turn_id: str) -> None:
-        """The turn gives up its place and its waiting requests, except the observer's."""
-        self.waiting = [each for each in self.waiting if each.background or each.turn_id != turn_id]
+    def release(self, turn_id: str, background: bool = False) -> None:
+        """The turn gives up its place and its waiting requests; or, with `background`, the observer's."""
+        leaving = turn_id, background
+        self.waiting = [each for each in self.waiting if (each.turn_id, each.background) != leaving]
         for slot in self._slots:
-            if slot.stint and slot.stint.turn_id == turn_id:
+            if slot.stint and slot.stint.turn_id == turn_id and not background:
                 slot.stint = None
 
     def evict(self, number: int) -> None:

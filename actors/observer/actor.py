@@ -10,7 +10,7 @@ from p4proto.base import Chat, Message
 from p4proto.events import ObserverNote
 from p4proto.messages.lock import Generated
 from p4proto.messages.observer import Happened
-from p4proto.messages.runtime import Annotate
+from p4proto.messages.runtime import Annotate, Release
 
 # Comments are a courtesy. Past these limits the oldest that are owed are dropped.
 MAX_TURNS = 16
@@ -28,13 +28,15 @@ class Observer:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._turns: OrderedDict[str, _Watched] = OrderedDict()
-        self._asking = False
+        self._asking: str | None = None  # about this turn
         link.listen(Happened, self._hear)
 
     def _hear(self, happened: Happened) -> None:
         turn = self._turns.setdefault(happened.task.turn_id, _Watched())
         turn.prompt = happened.prompt
         turn.owed.append(happened.model_copy(update={"prompt": []}))
+        if self._asking == happened.task.turn_id:  # on an outdated prompt, it would evict the newer steps
+            self._link.tell("lock", Release(turn_id=self._asking, observer=True))
         self._turns.move_to_end(happened.task.turn_id)
         if len(self._turns) > MAX_TURNS:
             self._turns.popitem(last=False)
@@ -44,13 +46,14 @@ class Observer:
         """The latest turn first: its prompt is the one that the server has cached."""
         turn = next((turn for turn in reversed(self._turns.values()) if turn.owed), None)
         if turn and not self._asking:
-            self._asking, happened = True, turn.owed.popleft()
+            happened = turn.owed.popleft()
+            self._asking = happened.task.turn_id
             turn.requests += 1
             generate = request(happened, turn.prompt, turn.requests)
             self._link.ask("lock", generate, lambda answer: self._on_answer(turn, happened, answer))
 
     def _on_answer(self, turn: _Watched, happened: Happened, answer: Message) -> None:
-        self._asking = False
+        self._asking = None
         if isinstance(answer, Generated):
             if answer.reply.stream.ending == "preempted":
                 turn.owed.appendleft(happened)
