@@ -1,0 +1,96 @@
+"""How a folder differs from a snapshot."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from actors.executor.workspace.disk import parents
+from actors.executor.workspace.entries import Entry, content_at, entry_at, version_of
+from actors.executor.workspace.scan import Stamps, Touched
+from actors.executor.workspace.shadow import Shadow
+from actors.executor.workspace.snapshot import Snapshot
+from actors.executor.workspace.survey import COPY_LIMIT
+from actors.executor.workspace.versions import Change, ChangeSet, Version, is_folder
+
+
+class Tracker:
+    """All that it knows follows from the folder, the snapshot and the stamps, so it need not be saved."""
+
+    def __init__(self, folder: Path, snapshot: Snapshot, stamps: Stamps) -> None:
+        self.folder, self.snapshot, self._stamps = folder, snapshot, stamps
+        self.unread: set[str] = set()  # too large or forbidden, and so taken to be as they were
+        self._different: dict[str, tuple[Version | None, Entry | None]] = {}
+        self._unstamped: set[str] = set()  # looked at between scans, so the stamps may not know of them
+
+    def scan(self) -> list[str]:
+        """Looks at the whole folder. Returns the paths whose version is new since they were last seen."""
+        touched = self._stamps.scan(self.folder, self.snapshot.scope.counts_folder)
+        touched |= {path: entry_at(self.folder, path) for path in self._unstamped - touched.keys()}
+        self._unstamped.clear()
+        return self._compare(touched)
+
+    def look(self, paths: Iterable[str]) -> list[str]:
+        """As `scan`, when only these paths and their folders can have changed."""
+        wanted = {each for path in paths for each in (*parents(path), path)}
+        self._unstamped |= wanted
+        return self._compare({path: entry_at(self.folder, path) for path in wanted})
+
+    def modified(self, path: str) -> int:
+        _, entry = self._different.get(path, (None, None))
+        return entry.modified if entry else 0
+
+    def changes(self) -> ChangeSet:
+        """As of the last look."""
+        changes: ChangeSet = {}
+        holders: set[str] = set()
+        for path in sorted(self._different, reverse=True):
+            change = Change(self.snapshot.version(path), self._different[path][0])
+            is_new_folder = change.before is None and is_folder(change.after)
+            # A new folder that holds nothing but scratch is scratch itself.
+            if not is_new_folder or path in holders or self._stamps.is_empty(path):
+                changes[path] = change
+                holders.add(path.rpartition("/")[0])
+        return {path: changes[path] for path in sorted(changes, key=lambda path: (self.modified(path), path))}
+
+    def store(self, shadow: Shadow) -> ChangeSet:
+        """The changes, with both versions of each put in the shadow."""
+        for path, (before, after) in self.changes().items():
+            if before and before.blob and not shadow.has(before.blob):
+                shadow.put(self.snapshot.content(path))
+            if after and after.blob and not shadow.has(after.blob) and (entry := self._different[path][1]):
+                blob = shadow.put(content_at(f"{self.folder}/{path}", entry))
+                self._different[path] = Version(entry.mode, blob), entry  # it may have been rewritten since
+        return self.changes()
+
+    def _compare(self, touched: Touched) -> list[str]:
+        news = []
+        for path, entry in touched.items():
+            if not self._counts(path, entry):
+                continue
+            try:
+                now = self._version(path, entry)
+                self.unread.discard(path)
+            except (PermissionError, OverflowError):
+                self.unread.add(path)
+                continue
+            original = self.snapshot.version(path)
+            last, _ = self._different.pop(path, (original, None))
+            if now != original:
+                self._different[path] = now, entry
+            if now != last:
+                news.append(path)
+        return news
+
+    def _counts(self, path: str, entry: Entry | None) -> bool:
+        packed = self.snapshot.files.get(path)
+        kinds = {is_folder(Version(each.mode)) for each in (entry, packed) if each}
+        return path in self._different or any(self.snapshot.scope.counts(path, kind) for kind in kinds)
+
+    def _version(self, path: str, entry: Entry | None) -> Version | None:
+        if entry is None or entry.is_special:
+            return None
+        if entry.size > COPY_LIMIT.size:
+            raise OverflowError
+        try:
+            return version_of(f"{self.folder}/{path}", entry)
+        except FileNotFoundError:
+            return None
