@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from actors.executor.sandbox import linux
+from actors.executor.sandbox.caches import Cache, caches_named_in
 from actors.executor.sandbox.layout import Layout
 from actors.executor.sandbox.plan import Plan
 from actors.executor.sandbox.process import (
@@ -61,9 +62,11 @@ def why_unusable(search_path: str) -> str | None:
 
 def run(job: Job, site: Site, layout: Layout) -> tuple[Ending, int]:
     program = _program(site.environment.get("PATH", os.defpath))
-    plan = _plans.get(layout.scratch)
+    plan, caches = _plans.get(layout.scratch), caches_named_in(job.arguments[-1])
     if plan is None or not plan.serves(site, layout):
-        plan = _plan(site, layout, _has_overlays(program))
+        plan = _plan(site, layout, _has_overlays(program), caches)
+    elif not caches <= plan.caches:
+        plan = _plan(site, layout, plan.overlays, caches | plan.caches)
     # Something mounted may have gone, or the last command's overlays may still be in use. If it is
     # neither, the kernel or the root's filesystem has no overlays to give.
     for overlays in (plan.overlays, False):
@@ -71,15 +74,15 @@ def run(job: Job, site: Site, layout: Layout) -> tuple[Ending, int]:
             return _launch(program, job, plan)
         except LaunchError:
             time.sleep(0.05)
-            plan = _plan(site, layout, overlays)
+            plan = _plan(site, layout, overlays, plan.caches)
     return _launch(program, job, plan)
 
 
-def _plan(site: Site, layout: Layout, overlays: bool) -> Plan:
+def _plan(site: Site, layout: Layout, overlays: bool, caches: set[Cache]) -> Plan:
     _plans.pop(layout.scratch, None)
     if len(_plans) >= _KEPT_PLANS:
         del _plans[next(iter(_plans))]
-    plan = _plans[layout.scratch] = Plan(site, layout, overlays)
+    plan = _plans[layout.scratch] = Plan(site, layout, overlays, caches)
     return plan
 
 

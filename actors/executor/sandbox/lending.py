@@ -29,44 +29,18 @@ class Shape(NamedTuple):
 _NODE_MODULES = Shape(fresh=".cache .vite .vite-temp .vitest .tmp", opened="@* .bin")
 
 
-class Cache(NamedTuple):
-    usual: str  # its place in the home folder
-    variable: str  # moves it
-    shape: Shape
-    downloads: str = ""  # also left out when the network is allowed, so that there is somewhere to put them
-
-
-_REBUILT_OFFLINE = (
-    "go-build golangci-lint staticcheck gopls uv pip pip-tools pdm black ruff mypy pylint matplotlib "
-    "fontconfig ccache sccache zig yarn pnpm typescript composer mise bazel mesa_shader_cache*"
-)
-CACHES = (
-    Cache(".cache", "XDG_CACHE_HOME", Shape(_REBUILT_OFFLINE, opened="*")),
-    Cache(".npm", "npm_config_cache", Shape("_logs _cacache _update-notifier*"), "_npx"),
-    Cache(".cargo", "CARGO_HOME", Shape("registry/src .*-cache*", opened="registry"), "registry git"),
-    Cache("go", "GOPATH", Shape(), "pkg"),
-    Cache(".m2", "", Shape(), "repository"),
-    Cache(".gradle", "GRADLE_USER_HOME", Shape("daemon native .tmp"), "caches wrapper"),
-)
-
-
 class Lender:
     def __init__(self, scratch: Path, overlays: bool) -> None:
         self._scratch, self._overlays = scratch, overlays
 
     def dependency(self, folder: Path) -> list[Mount]:
         """Without overlays most are simply read-only, since their tools need not write there."""
-        if self._can_overlay(folder):
-            return [self._overlay(folder)]
         if folder.name == "node_modules" and folder.is_dir():
-            return self._stand_in(folder, _NODE_MODULES)
-        return [Mount.of("read", folder)]
+            return self.lend(folder, _NODE_MODULES)
+        return [self._overlay(folder) if self._can_overlay(folder) else Mount.of("read", folder)]
 
-    def cache(self, folder: Path, cache: Cache, allow_network: bool) -> list[Mount]:
-        if self._can_overlay(folder):
-            return [self._overlay(folder)]
-        fresh = f"{cache.shape.fresh} {cache.downloads if allow_network else ''}"
-        return self._stand_in(folder, cache.shape._replace(fresh=fresh))
+    def lend(self, folder: Path, shape: Shape) -> list[Mount]:
+        return [self._overlay(folder)] if self._can_overlay(folder) else self._stand_in(folder, shape)
 
     def _can_overlay(self, folder: Path) -> bool:
         """The kernel refuses layers that overlap."""

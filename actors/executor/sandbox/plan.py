@@ -7,19 +7,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from actors.executor.sandbox import linux, places
+from actors.executor.sandbox.caches import CACHES, Cache, caches_for_project
 from actors.executor.sandbox.layout import Layout
-from actors.executor.sandbox.lending import CACHES, Lender
+from actors.executor.sandbox.lending import Lender
 from actors.executor.sandbox.repository import find_repository
 from actors.executor.sandbox.view import Mount, View
 from p4proto.messages.executor import Site
 
-_PRIVATE = ("/tmp", "/var/tmp", "/run")
+_IN_MEMORY = ("/var/tmp", "/run")  # these last for one command: a bind would cost each launch more
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin", ".bin")
 
 
 class Plan:
-    def __init__(self, site: Site, layout: Layout, overlays: bool) -> None:
+    def __init__(self, site: Site, layout: Layout, overlays: bool, caches: set[Cache]) -> None:
         self.site, self.layout, self.overlays = site, layout, overlays
+        self.caches = set(CACHES) if site.allow_network else caches | caches_for_project(layout.folder)
         self.environment: dict[str, str] = {}  # what the mounts call for
         self._project, self._scratch = Path(site.project), layout.scratch.resolve()
         self._view, self._lender = View(), Lender(self._scratch, overlays)
@@ -66,11 +68,9 @@ class Plan:
 
     def _mount_system(self) -> None:
         self._view.add(Mount.of("read", Path("/")), Mount("dev", Path("/dev")), Mount("proc", Path("/proc")))
-        for name in _PRIVATE:
-            if os.path.isdir(name):
-                private = self._scratch / "-".join(Path(name).parts[1:])
-                private.mkdir(parents=True, exist_ok=True)
-                self._view.add(Mount("write", Path(name).resolve(), private))
+        (self._scratch / "tmp").mkdir(parents=True, exist_ok=True)
+        self._view.add(*(Mount("memory", Path(name).resolve()) for name in _IN_MEMORY if os.path.isdir(name)))
+        self._view.add(Mount("write", Path("/tmp").resolve(), self._scratch / "tmp"))
         if self.site.allow_network and os.path.exists(resolver := os.path.realpath("/etc/resolv.conf")):
             self._view.show(Path(resolver))
 
@@ -92,10 +92,11 @@ class Plan:
             folder = Path(os.path.realpath(self._project / named))
             if any(folder.is_relative_to(each) for each in (self._project, *self._opened)):
                 continue
-            if os.path.isdir(folder) and os.access(folder, os.R_OK):
-                self._view.add(*self._lender.cache(folder, cache, self.site.allow_network))
-            elif cache.variable:  # there is nowhere to mount one
-                self.environment[cache.variable] = f"/var/tmp/{cache.usual}"
+            exists = os.path.isdir(folder) and os.access(folder, os.R_OK)
+            if exists and cache in self.caches:
+                self._view.add(*self._lender.lend(folder, cache.shape_for(self.site.allow_network)))
+            elif not exists and cache.variable:  # there is nowhere to mount one
+                self.environment[cache.variable] = f"/tmp/.home/{cache.usual}"
 
     def _open_writable(self) -> None:
         self._view.add(*(Mount.of("write", path) for path in self._opened if path != self._project))

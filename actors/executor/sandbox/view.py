@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 
 class Mount(NamedTuple):
-    kind: Literal["read", "write", "overlay", "empty", "unreadable", "dev", "proc"]
+    kind: Literal["read", "write", "overlay", "memory", "empty", "unreadable", "dev", "proc"]
     target: Path
     source: Path | None = None  # what is mounted; of an overlay, the layer that is only read
     shows: Path | None = None  # the real path of the user's that it shows, or shows a copy of
@@ -28,7 +28,7 @@ class Mount(NamedTuple):
             case "overlay":
                 upper, work = f"{self.layers}/upper", f"{self.layers}/work"
                 return ["--overlay-src", source, "--overlay", upper, work, target]
-            case "empty":
+            case "memory" | "empty":
                 return ["--tmpfs", target]
             case "unreadable":  # a bind allows no devices, so opening this one is refused
                 return ["--ro-bind", os.devnull, target]
@@ -54,7 +54,7 @@ class View:
     def show(self, path: Path) -> None:
         """Makes a path visible, read-only, if it lies under scratch space."""
         cover = self.over(path)
-        if cover.kind == "write" and cover.shows is None and cover.target != path:
+        if cover.kind in ("write", "memory") and cover.shows is None and cover.target != path:
             self.add(Mount.of("read", path))
 
     def protect(self, path: Path) -> None:

@@ -29,11 +29,20 @@ def test_scratch_lasts_for_the_turn_and_checks_do_not_see_it(box):
     write(box.home, {".cache/tool/old": "", ".npm/old": "", ".cargo/registry/src/old": ""})
     write(box.project, {"node_modules/.vite/old": ""})
     box.borrowed = ("node_modules",)
-    folders = "/tmp /var/tmp ~/.cache ~/.cache/tool ~/.npm ~/.cargo/registry/src node_modules/.vite"
+    folders = "/tmp ~/.cache ~/.cache/tool ~/.npm ~/.cargo/registry/src node_modules/.vite"
     listing = f"for each in {folders}; do [ ! -e $each/built ] || echo $each; done | wc -l"
     box.ok(f"for each in {folders}; do mkdir -p $each && touch $each/built || exit; done")
-    assert (box.ok(listing), box.ok(listing, scratch="checks")) == ("7\n", "0\n")
+    assert (box.ok(listing), box.ok(listing, scratch="checks")) == ("6\n", "0\n")
     assert not [*box.home.rglob("built"), *box.project.rglob("built"), *box.folder.rglob("built")]
+
+
+def test_a_toolchains_cache_is_lent_once_there_is_a_sign_of_it(box):
+    write(box.home, {".npm/old": "", ".cargo/old": ""})
+    write(box.project, {"engine/Cargo.toml": ""})
+    lent = "for each in ~/.[cn]*; do [ ! -w $each ] || basename $each; done"
+    assert box.ok(lent) == ".cargo\n"
+    box.ok(": npm test")
+    assert box.ok(lent) == ".cargo\n.npm\n"
 
 
 def test_caches_can_be_read(box):
