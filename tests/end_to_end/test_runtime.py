@@ -1,0 +1,130 @@
+"""The life of the runtime: starting, hanging, stopping and being replaced."""
+
+import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from broker import presence
+from broker.supervisor import backoff
+from p4proto.paths import Root
+from tests.support.driver import FINISH, kill, outcome, until
+from tests.support.scripted import act
+
+
+def gone(pids):
+    def is_alive(pid):
+        try:
+            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(is_alive, pids))
+
+
+def pretend_older(p4):
+    root = Root(p4.root)
+    presence.write_roster(root, presence.read_roster(root) | {"version": "0.0.1"})
+
+
+def test_many_clients_at_once_get_one_runtime(p4, server):
+    tasks = [server.job(FINISH) for _ in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        assert [turn["status"] for turn in pool.map(p4.run, tasks)] == ["success"] * 6
+    ours = [p.pid for p in psutil.process_iter(["cmdline"]) if str(p4.root) in (p.info["cmdline"] or ())]
+    assert sorted(ours) == sorted(p4.pids())
+
+
+def test_a_hung_actor_is_replaced(p4, server):
+    p4.configure("[runtime]\nhang_seconds = 2\n")
+    p4("up")
+    kill(p4.pids("judge"), signal.SIGSTOP)
+    assert p4.run(server.job(FINISH))["status"] == "success"
+    assert [a["restarts"] for a in p4.json("status")["actors"] if a["role"] == "judge"] == [1]
+
+
+def test_backoff_spares_the_first_restarts_and_is_bounded():
+    delays = [backoff(lives) for lives in range(12)]
+    assert delays == sorted(delays) and delays[3] == 0 < delays[4] and delays[-1] <= 2
+
+
+def test_nothing_outlives_the_supervisor_even_if_it_is_frozen(p4):
+    _, nap = p4.hold()
+    pids, supervisor = p4.pids(), p4.pids("supervisor")
+    kill(p4.pids("executor"), signal.SIGSTOP)
+    kill(supervisor)
+    until(lambda: gone(pids) and not nap.pids())
+
+
+def test_down_stops_everything_and_the_turn_resumes_without_repeating_its_command(p4):
+    turn, nap = p4.hold("echo x >> count", "--check", 'test "$(cat count)" = x')
+    pids = p4.pids()
+    assert p4("down").returncode == 0
+    until(lambda: gone(pids) and not nap.pids())
+    assert not p4.json("status")["running"]
+    assert p4.json("wait", turn)["status"] == "success"
+    assert p4.events(turn, "tool_result")[0]["interrupted"]
+
+
+def test_another_version_replaces_an_idle_runtime_and_spares_a_busy_one(p4, server):
+    turn, nap = p4.hold()
+    old = p4.pids("supervisor")
+    pretend_older(p4)
+    refused = p4("run", server.job(FINISH))
+    assert refused.returncode == 2 and "p4 down" in refused.stderr
+    nap.end()
+    until(lambda: p4.json("status", turn)["status"] == "success" and presence.is_idle(Root(p4.root)))
+    assert p4.run(server.job(FINISH))["status"] == "success" and p4.pids("supervisor") != old
+
+
+def test_a_runtime_whose_root_is_deleted_leaves(p4):
+    p4("up")
+    pids = p4.pids()
+    Root(p4.root).runtime_lock.unlink()
+    until(lambda: gone(pids))
+
+
+def test_max_minutes_stops_the_command(p4):
+    turn, nap = p4.hold(":", "--max-minutes", 0.04)
+    assert outcome(p4.json("wait", turn)) == ("blocked", "time_limit", 3) and not nap.pids()
+
+
+def test_the_runtime_imports_nothing_from_the_project(p4, server):
+    p4.write("psutil.py", "raise SystemExit('imported from the project')\n")
+    p4.env["PYTHONPATH"] = str(p4.project)
+    assert p4.run(server.job(FINISH))["status"] == "success"
+
+
+def test_secrets_reach_commands_and_neither_the_root_nor_a_prompt(p4, server):
+    p4.env |= {"TOKEN": "hush-4471", "KEY": "key-90210"}
+    p4.configure('[server]\napi_key_env = "KEY"\n')
+    task = server.job(act("run_command", command="echo $TOKEN $KEY"), FINISH, text="Try hush-4471")
+    turn = p4.run(task, "--env", "TOKEN", "--check", 'test "$TOKEN" = hush-4471')
+    assert turn["status"] == "success" and "[hidden:TOKEN]" in p4.events(turn, "tool_result")[0]["output"]
+    until(lambda: presence.is_idle(Root(p4.root)))
+    stored = b"".join(file.read_bytes() for file in p4.root.rglob("*") if file.is_file())
+    everything = stored + json.dumps([request.body for request in server.requests]).encode()
+    assert b"hush-4471" not in everything and b"key-90210" not in everything
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        (["--check", "pytest || true"], "cannot fail"),
+        (["--session", "../up"], "session"),
+        (["--expect", "../out.csv"], "not inside the project"),
+        (["--env", "NEVER_SET"], "NEVER_SET"),
+        (["--in-place", "--no-apply"], "--no-apply"),
+    ],
+)
+def test_bad_usage_queues_nothing(p4, server, options, named):
+    done = p4("run", server.job(FINISH), *options)
+    assert done.returncode == 2 and named in done.stderr and p4.json("status")["turns"] == []
+
+
+def test_a_projects_defaults_come_from_the_config(p4, server):
+    p4.configure(f'[projects."{p4.project}"]\ncheck = ["test -e a"]\n')
+    assert p4.run(server.job(FINISH))["reason"] == "check_failed"
+    assert p4.run(server.job(FINISH), "--check", "test ! -e a")["status"] == "success"
