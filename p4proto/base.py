@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from p4proto.codec import pack, unpack
 
+Api = Literal["ollama", "openai"]
 Role = Literal["reasoning", "fast", "coding", "terminal"]
 Language = Literal["en", "ja", "zh"]
 

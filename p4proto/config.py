@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from p4proto.base import Model, Role
+from p4proto.base import Api, Model, Role
 from p4proto.errors import ConfigError
 from p4proto.text import UndecodableError, decode, unix_lines
 
@@ -31,7 +31,7 @@ class Table(Model):
 
 
 class Server(Table):
-    api: Literal["ollama", "openai"] = "ollama"
+    api: Api = "ollama"
     url: Name | None = None
     slots: Annotated[int, Field(gt=0, le=MAX_WORKERS)] = 1
     api_key_env: Name | None = None

@@ -69,7 +69,6 @@ _OPTIONAL = frozenset(
         "hint",
         "seen",
         "policy",
-        "key",
         "question",
     }
 )
@@ -114,7 +113,6 @@ class SystemNote(BaseEvent):
     text: str = ""
     policy: str = ""
     directive: str | None = None
-    key: str = ""  # of an injection
     raw_output_is_machine_json: bool | None = None
 
 

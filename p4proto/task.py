@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from p4proto.base import Language, Model, Role
+from p4proto.base import Api, Language, Model, Role
 from p4proto.config import Policies, Runtime, Sampling
 
 Confinement = Literal["bubblewrap", "landlock", "none"]
@@ -13,7 +13,7 @@ Confinement = Literal["bubblewrap", "landlock", "none"]
 class Endpoint(Model):
     """A model server."""
 
-    api: Literal["ollama", "openai"]
+    api: Api
     url: str
     slots: int = 1
     lock_path: str | None = None
