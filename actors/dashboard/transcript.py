@@ -2,6 +2,7 @@
 
 from actors.common.frames import prompt_of
 from actors.common.report import Report
+from actors.common.thinking import split_thinking
 from actors.dashboard.board import card, find_turn, reading
 from broker import journal, summary
 from p4proto.base import Chat
@@ -31,16 +32,13 @@ class Transcript:
         """Has the next `events`, and with the last of them the turn's `state`. Empty if nothing is new."""
         with reading(self._root) as index:
             turn, span = find_turn(index, self.turn_id)
-            news: Record = {}
-            if not self._turn:
-                history = index.history(turn["session"], turn["project"], EARLIER_TURNS)
-                earlier = (each for each in history if each["created"] < turn["created"])
-                news["earlier"] = [card(each) | {"answer": each["answer"]} for each in earlier]
+        was_waiting = self._turn.get("status", "queued") == "queued"
         # An open turn's row can lag its log. After an ended turn, the log may go on for long.
         stop = None if summary.is_open(turn) else span.stop
         events, is_at_end = self._read(turn["session"], max(span.start, self._position), stop)
-        if events:
-            news["events"] = events
+        news: Record = {"events": events} if events else {}
+        if was_waiting and self._state_is_owed:  # until it starts, turns before it may still end
+            news["earlier"] = self._earlier()
         if is_at_end and self._state_is_owed:
             news["state"], self._state_is_owed = self._state(), False
         return news if is_at_end else news | {"more": True}
@@ -54,13 +52,21 @@ class Transcript:
             if event["turn_id"] == self.turn_id:
                 self._fold(event, batch.start)
                 if event["seq"] > self._after:
-                    events.append({key: event[key] for key in event.keys() - _NOT_FOR_THE_PAGE})
+                    events.append(_for_the_page(event))
         return events, True
 
     def _fold(self, event: Record, offset: int) -> None:
         self._turn = summary.advance(self._turn, event) if self._turn else summary.begin(event, offset)
         self._report.apply(read_event(event))
         self._state_is_owed = True
+
+    def _earlier(self) -> list[Record]:
+        turn = self._turn
+        with reading(self._root) as index:
+            history = index.history(turn["session"], turn["project"], EARLIER_TURNS)
+        return [
+            card(each) | {"answer": each["answer"]} for each in history if each["created"] < turn["created"]
+        ]
 
     def _state(self) -> Record:
         """Of the parts that grow with the turn, it holds only what has changed."""
@@ -80,6 +86,15 @@ class Transcript:
             "frames": frames,
             "last_parse_issue": inner["last_parse_issue"],
         }
+
+
+def _for_the_page(event: Record) -> Record:
+    shown = {key: event[key] for key in event.keys() - _NOT_FOR_THE_PAGE}
+    if event["type"] == "assistant_message":
+        thought, answer = split_thinking(event["content"])
+        if thought:
+            shown |= {"thinking": event.get("thinking", "") + thought, "answer": answer}
+    return shown
 
 
 def exact_prompt(root: Root, turn_id: str, role: str, number: int) -> list[Chat]:

@@ -64,7 +64,10 @@ export function fold(summary, drawBody, open = false) {
 /** A list of names and values. A value that is not there leaves its line out. */
 export function facts(values) {
   const given = Object.entries(values).filter(([, value]) => isShown(value));
-  return h("dl.facts", given.map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.facts",
+    given.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 export function markCurrent(link, isCurrent) {

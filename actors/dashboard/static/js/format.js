@@ -10,6 +10,7 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 export const words = (code) => code.replaceAll("_", " ");
 export const folderName = (path) => path.split("/").at(-1);
 export const firstLine = (text) => text.trimStart().slice(0, 300).split("\n")[0];
+export const flattened = (text) => text.slice(0, 300).replace(/\s+/g, " ");
 export const lastLine = (text) => text.trimEnd().split("\n").at(-1).slice(0, 300);
 
 export function duration(seconds) {
@@ -20,7 +21,9 @@ export function duration(seconds) {
 function wholeDuration(seconds) {
   const minutes = Math.floor(seconds / 60);
   if (!minutes) return `${seconds} s`;
-  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60
+    ? `${minutes} min ${seconds % 60} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 const CLOCKS = {

@@ -19,7 +19,10 @@ export const keyHelp = h(
   "dialog",
   { "aria-label": "Keys" },
   h("h2", "Keys"),
-  h("dl.facts", Object.entries(HELP).map(([keys, meaning]) => [h("dt", h("kbd", keys)), h("dd", meaning)])),
+  h(
+    "dl.facts",
+    Object.entries(HELP).map(([keys, meaning]) => [h("dt", h("kbd", keys)), h("dd", meaning)]),
+  ),
   h("button", { onclick: () => keyHelp.close() }, "Close"),
 );
 

@@ -22,7 +22,12 @@ const sidebar = new Sidebar();
 const title = new Title();
 const main = h("main", { tabindex: -1 });
 const trouble = h(".trouble", { role: "alert" });
-const menu = h("button.menu.quiet", { onclick: () => showList(menu.ariaExpanded !== "true") }, icon("menu"), "Turns");
+const menu = h(
+  "button.list-switch",
+  { onclick: () => showList(menu.ariaExpanded !== "true") },
+  icon("menu"),
+  "Turns",
+);
 let shown = {};
 
 function showList(isShown) {

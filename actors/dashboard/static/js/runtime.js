@@ -44,7 +44,18 @@ function draw({ line, actors, version, workers, root }, requests) {
   return [
     h("h1", "Runtime"),
     section("The model", line ? drawLine(line, requests) : nothing("The lock actor does not answer.")),
-    section("Actors", supervisor && h(".family", drawActor(supervisor), h("ul", children.map((each) => h("li", drawActor(each)))))),
+    section(
+      "Actors",
+      supervisor &&
+        h(
+          ".family",
+          drawActor(supervisor),
+          h(
+            "ul",
+            children.map((each) => h("li", drawActor(each))),
+          ),
+        ),
+    ),
     section("About", facts({ Version: version, Workers: workers, Root: h("code", root) })),
   ];
 }
@@ -58,7 +69,8 @@ function drawLine({ holding, waiting }, requests) {
       h("span.request", requests[each.turn_id] ?? each.turn_id),
       h("span.about", `The ${each.role} ${verb} `, h("code", each.model)),
     );
-  if (!holding.length && !waiting.length) return nothing("Nobody is using the model, and nobody is waiting for it.");
+  if (!holding.length && !waiting.length)
+    return nothing("Nobody is using the model, and nobody is waiting for it.");
   return h(
     ".card",
     holding.map(place("holds", "running")),

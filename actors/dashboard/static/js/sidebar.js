@@ -35,11 +35,19 @@ export class Sidebar {
   element = h(
     "nav.sidebar",
     { "aria-label": "Turns" },
-    h("header", h("a.brand", { href: START }, "P4"), h("a.button", { href: START }, icon("plus"), "New task")),
+    h(
+      "header",
+      h("a.brand", { href: START }, "P4"),
+      h("a.button", { href: START }, icon("plus"), "New task"),
+    ),
     this.search,
     this.#list,
     this.#said,
-    h("footer", this.#runtime, h("button.quiet", { onclick: () => keyHelp.showModal() }, "Keys", h("kbd", "?"))),
+    h(
+      "footer",
+      this.#runtime,
+      h("button.quiet", { onclick: () => keyHelp.showModal() }, "Keys", h("kbd", "?")),
+    ),
   );
 
   showBoard(board) {
@@ -100,7 +108,9 @@ export class Sidebar {
       queue_length > queued.length && nothing(`and ${number(queue_length - queued.length)} more`),
       ...group(this.#found ? "Found" : "Recent", ended),
       more && this.#older,
-      this.#found ? !ended.length && nothing("No ended turn matches.") : !this.#links.size && nothing("No turns yet."),
+      this.#found
+        ? !ended.length && nothing("No ended turn matches.")
+        : !this.#links.size && nothing("No turns yet."),
     ];
     arrange(this.#list, children.filter(Boolean));
     this.showRoute(this.#route);

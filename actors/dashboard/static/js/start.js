@@ -12,7 +12,11 @@ const SWITCHES = {
 };
 const ROLES = ["coding", "reasoning", "terminal", "fast"];
 
-const lines = (input) => input.value.split("\n").map((line) => line.trim()).filter(Boolean);
+const lines = (input) =>
+  input.value
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 
 // It outlives the view, so that a look at another turn loses nothing that was typed.
 let kept;
@@ -31,7 +35,7 @@ class Forms {
   #project = h("select", { name: "project", required: true, onchange: () => this.#showProject() });
   #text = h("textarea.large", { name: "text", required: true, rows: 4 });
   #checks = h("textarea.code", { name: "check", rows: 2, spellcheck: "false" });
-  #goal = h("textarea", { name: "goal", rows: 2, placeholder: "Keep the public API as it is." });
+  #goal = h("textarea", { name: "goal", rows: 2, placeholder: "Such as: keep the public API as it is" });
   #started = outcomeLine();
   #saved = outcomeLine();
 
@@ -41,12 +45,19 @@ class Forms {
       "form",
       this.#started,
       (fields) => this.#start(fields),
-      h(".heading", h("h1", "New task"), h(".segments", mode("task", "Task", true), mode("chat", "Chat", false))),
-      h("p.lead.for-task", "The model works on a private copy. Your files change only when the checks pass."),
+      h(
+        ".heading",
+        h("h1", "New task"),
+        h(".segments", mode("task", "Task", true), mode("chat", "Chat", false)),
+      ),
+      h("p.lead.for-task", "Come back to a verified result, or to a plain account of why there is none."),
       h("p.lead.for-chat", "A plain answer from the model, with no tools and no files."),
       field("Project", this.#project),
       field("Request", this.#text),
-      h(".for-task", field("Checks", this.#checks, "One command a line. Each must exit 0 for the task to succeed.")),
+      h(
+        ".for-task",
+        field("Checks", this.#checks, "One command a line. Each must exit 0 for the task to succeed."),
+      ),
       options(),
       h(".actions", h("button.primary", "Start"), h("span.hint", h("kbd", "Ctrl+Enter"))),
       this.#started,
@@ -65,7 +76,10 @@ class Forms {
     this.#started.attempt(async () => {
       const chosen = this.#project.value;
       this.#projects = (await get("projects")).projects;
-      fill(this.#project, this.#projects.map(({ path }) => h("option", { value: path, selected: path === chosen }, path)));
+      fill(
+        this.#project,
+        this.#projects.map(({ path }) => h("option", { value: path, selected: path === chosen }, path)),
+      );
       this.#showProject();
     });
   }
@@ -77,7 +91,7 @@ class Forms {
   #showProject() {
     const { goal = "", checks = [] } = this.#chosen ?? {};
     this.#goal.value = goal;
-    this.#checks.placeholder = checks.length ? `As configured: ${checks.join("; ")}` : "pytest -q";
+    this.#checks.placeholder = checks.length ? `As configured: ${checks.join("; ")}` : "Such as: pytest -q";
     fill(this.#saved);
   }
 
@@ -123,11 +137,18 @@ function options() {
       field("Session", h("input", { name: "session", placeholder: "A new one" })),
       field("Model", h("input", { name: "model", placeholder: "As configured" })),
       field("Role", h("select", { name: "role" }, roles)),
-      field("Time limit", h("input", { name: "max_minutes", type: "number", min: 0, step: "any", placeholder: "Minutes" })),
+      field(
+        "Time limit",
+        h("input", { name: "max_minutes", type: "number", min: 0, step: "any", placeholder: "Minutes" }),
+      ),
     ),
     h(
       ".for-task",
-      field("Expected files", h("textarea.code", { name: "expect", rows: 1 }), "One path a line. Each must exist at the end."),
+      field(
+        "Expected files",
+        h("textarea.code", { name: "expect", rows: 1 }),
+        "One path a line. Each must exist at the end.",
+      ),
       Object.entries(SWITCHES).map(([name, label]) => checkbox(name, label)),
     ),
   );

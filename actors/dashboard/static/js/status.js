@@ -57,7 +57,11 @@ export const isOpen = (turn) => turn.status === "queued" || turn.status === "run
 
 export function icon(shape, label) {
   const meaning = label ? { role: "img", "aria-label": label } : { "aria-hidden": "true" };
-  return svg("svg", { class: `icon ${shape}`, viewBox: "0 0 16 16", ...meaning }, svg("path", { d: SHAPES[shape] }));
+  return svg(
+    "svg",
+    { class: `icon ${shape}`, viewBox: "0 0 16 16", ...meaning },
+    svg("path", { d: SHAPES[shape] }),
+  );
 }
 
 export const okIcon = (ok) => (ok ? icon("tick", "ok") : icon("cross", "not ok"));

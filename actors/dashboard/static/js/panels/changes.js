@@ -66,6 +66,9 @@ function drawLine([kind, old, fresh, pieces]) {
     h("td.number", old),
     h("td.number", fresh),
     h("td.sign", SIGNS[kind]),
-    h("td", pieces.map(([colour, text]) => (colour ? h(`span.is-${colour}`, text) : text))),
+    h(
+      "td",
+      pieces.map(([colour, text]) => (colour ? h(`span.is-${colour}`, text) : text)),
+    ),
   );
 }

@@ -14,10 +14,16 @@ const STANDINGS = {
 
 export function drawConditions(conditions, showOutput) {
   if (!conditions.length) return nothing("No contract. A turn that changes nothing needs none.");
-  return h(".card", conditions.map((condition) => drawCondition(condition, showOutput)));
+  return h(
+    ".card",
+    conditions.map((condition) => drawCondition(condition, showOutput)),
+  );
 }
 
-function drawCondition({ command, source, condition, standing, decisive, step, exit_code, output }, showOutput) {
+function drawCondition(
+  { command, source, condition, standing, decisive, step, exit_code, output },
+  showOutput,
+) {
   const [shape, standingWords] = STANDINGS[standing];
   const when = step ? ` at step ${step}` : " at the start";
   const evidence = { passed: when, failed: `${when} with exit ${exit_code}` }[standing] ?? "";

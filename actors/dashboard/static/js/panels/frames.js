@@ -14,7 +14,10 @@ export class Frames {
   show({ turn, frames }) {
     const all = [...frames.values()];
     const current = isOpen(turn) && all.findLast((frame) => frame.open);
-    arrange(this.#tree, all.map((frame) => this.#frame(frame, all.length).update(frame, frame === current)));
+    arrange(
+      this.#tree,
+      all.map((frame) => this.#frame(frame, all.length).update(frame, frame === current)),
+    );
   }
 
   #frame({ frame_id, depth }, total) {
@@ -44,7 +47,13 @@ function drawFrame({ frame_id, depth, goal, steps, open, memory }, isCurrent) {
     ),
     h(
       ".memory",
-      parts.map(([title, lines]) => [h("h3", title), h("ul", lines.map((line) => h("li.code", line)))]),
+      parts.map(([title, lines]) => [
+        h("h3", title),
+        h(
+          "ul",
+          lines.map((line) => h("li", line)),
+        ),
+      ]),
       !parts.length && nothing("Its memory is empty."),
     ),
   ];

@@ -15,8 +15,16 @@ export class Ledger {
   #conditions = part("div", (conditions) => drawConditions(conditions, true));
   #list = h("ol.entries");
   #empty = nothing("Nothing has happened yet.");
-  #earlier = h("button.quiet.more", { onclick: () => this.#draw((this.#most += PAGE_ENTRIES)) }, "Show earlier");
-  element = h("div", section("Conditions", this.#conditions), section("Entries", this.#empty, this.#earlier, this.#list));
+  #earlier = h(
+    "button.quiet.more",
+    { onclick: () => this.#draw((this.#most += PAGE_ENTRIES)) },
+    "Show earlier",
+  );
+  element = h(
+    "div",
+    section("Conditions", this.#conditions),
+    section("Entries", this.#empty, this.#earlier, this.#list),
+  );
 
   constructor(goToStep) {
     this.#goToStep = goToStep;
@@ -29,7 +37,10 @@ export class Ledger {
   }
 
   #draw(most) {
-    arrange(this.#list, this.#entries.slice(-most).map((entry) => this.#drawn.get(entry) ?? this.#drawEntry(entry)));
+    arrange(
+      this.#list,
+      this.#entries.slice(-most).map((entry) => this.#drawn.get(entry) ?? this.#drawEntry(entry)),
+    );
     this.#earlier.hidden = this.#entries.length <= most;
     this.#empty.hidden = this.#entries.length > 0;
   }

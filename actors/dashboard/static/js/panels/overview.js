@@ -1,14 +1,17 @@
 // A turn at a glance: its checks, its time and context, its last parse issue, and where it works.
 
 import { section } from "../controls.js";
-import { facts, h, part } from "../dom.js";
-import { count, number, prose } from "../format.js";
+import { facts, fold, h, part } from "../dom.js";
+import { count, number } from "../format.js";
 import { isOpen } from "../status.js";
 import { block, rawReply } from "../turn/evidence.js";
 import { contextChart, timeChart } from "./charts.js";
 import { drawConditions } from "./conditions.js";
 
-const tally = (counts) => Object.entries(counts).map(([name, times]) => `${name} ${number(times)}`).join(", ");
+const tally = (counts) =>
+  Object.entries(counts)
+    .map(([name, times]) => `${name} ${number(times)}`)
+    .join(", ");
 
 export class Overview {
   #checks = part("div", (conditions) => section("Checks", drawConditions(conditions, false)));
@@ -26,7 +29,10 @@ export class Overview {
     const counted = story.replies.filter((reply) => reply.role === "planner" && reply.stream.prompt_tokens);
     this.#checks.update(conditions).hidden = task.plain;
     this.#time.update(figures.seconds);
-    this.#context.update([...new Map(counted.map((reply) => [reply.step, reply.stream.prompt_tokens]))], figures.context_tokens);
+    this.#context.update(
+      [...new Map(counted.map((reply) => [reply.step, reply.stream.prompt_tokens]))],
+      figures.context_tokens,
+    );
     this.#issue.update(last_parse_issue);
     this.#details.update(turn, task, figures);
   }
@@ -34,22 +40,22 @@ export class Overview {
 
 function drawIssue(issue) {
   if (!issue) return null;
-  return section(
-    "Last parse issue",
-    h(
-      ".stack",
-      h("p", h("span.tag.warning", issue.reason_code), issue.step && ` at step ${issue.step}`),
-      prose(issue.text),
-      block("Thinking", issue.thinking),
-      rawReply(issue),
-    ),
-  );
+  const summary = [h("span.tag.warning", issue.reason_code), issue.step && ` at step ${issue.step}`];
+  const body = () => [h("p", issue.text), block("Thinking", issue.thinking), rawReply(issue)];
+  return section("Last parse issue", h(".issue", fold(summary, body)));
 }
 
-function drawDetails(turn, task, { tokens, requests, calls, errors, interventions, compactions, verification_pending }) {
+function drawDetails(
+  turn,
+  task,
+  { tokens, requests, calls, errors, interventions, compactions, verification_pending },
+) {
   const total = (counts) => Object.values(counts).reduce((sum, times) => sum + times, 0);
   const fate = task.in_place ? "the project itself" : !isOpen(turn) && "deleted at the turn's end";
-  const sandbox = task.confinement === "none" ? "none" : `${task.confinement}, ${task.allow_network ? "with" : "no"} network`;
+  const sandbox =
+    task.confinement === "none"
+      ? "none"
+      : `${task.confinement}, ${task.allow_network ? "with" : "no"} network`;
   return section(
     "Details",
     facts({
@@ -64,7 +70,9 @@ function drawDetails(turn, task, { tokens, requests, calls, errors, intervention
       Tokens: tally(tokens),
       Calls: tally(calls),
       "Failed calls": tally(errors),
-      Policies: tally(Object.fromEntries(Object.entries(interventions).map(([name, each]) => [name, total(each)]))),
+      Policies: tally(
+        Object.fromEntries(Object.entries(interventions).map(([name, each]) => [name, total(each)])),
+      ),
       Compacted: compactions > 0 && count(compactions, "time"),
       Verification: verification_pending && "pending: nothing has verified the last change",
     }),

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { nothing } from "../controls.js";
 import { fill, fold, h } from "../dom.js";
-import { count, firstLine, prose } from "../format.js";
+import { count, flattened, prose } from "../format.js";
 import { promptLink } from "../routes.js";
 import { icon } from "../status.js";
 
@@ -14,7 +14,11 @@ export class Prompt {
   #replies = [];
   #shown;
   #choice = h("select", { "aria-label": "Request", onchange: () => this.#pick(0) });
-  #previous = h("button", { "aria-label": "Previous request", onclick: () => this.#pick(-1) }, icon("previous"));
+  #previous = h(
+    "button",
+    { "aria-label": "Previous request", onclick: () => this.#pick(-1) },
+    icon("previous"),
+  );
   #next = h("button", { "aria-label": "Next request", onclick: () => this.#pick(1) }, icon("next"));
   #picker = h(".picker", this.#choice, this.#previous, this.#next);
   #messages = h(".messages", nothing("The model has not replied yet."));
@@ -50,10 +54,13 @@ function label({ role, step, number }) {
 }
 
 function drawMessages(messages, { stream }) {
-  const size = [count(messages.length, "message"), stream.prompt_tokens && count(stream.prompt_tokens, "token")];
+  const size = [
+    count(messages.length, "message"),
+    stream.prompt_tokens && count(stream.prompt_tokens, "token"),
+  ];
   const draw = ([role, text], n) =>
     fold(
-      [h(`span.tag.from-${role}`, role), h("span.subject", firstLine(text))],
+      [h(`span.tag.from-${role}`, role), h("span.subject", flattened(text))],
       () => h("pre", text),
       n >= messages.length - OPEN_MESSAGES,
     );

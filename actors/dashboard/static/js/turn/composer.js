@@ -9,16 +9,21 @@ import { isOpen } from "../status.js";
 const unsent = new Map(); // by turn, so that a look at another loses nothing
 
 export class Composer {
+  #turnId;
   #turn;
   #task;
   #said = outcomeLine();
-  #send = h("button.primary");
-  #queue = h("button", { type: "button", onclick: () => this.#said.attempt(() => this.#goOn(), this.#queue) }, "Queue as next");
+  #send = h("button.primary", { disabled: true });
+  #queue = h(
+    "button",
+    { type: "button", onclick: () => this.#said.attempt(() => this.#goOn(), this.#queue) },
+    "Queue as next",
+  );
   #plain = checkbox("plain", "Plain answer, no tools");
   #text = h("textarea", {
     rows: 1,
     "aria-label": "Message",
-    oninput: () => unsent.set(this.#turn.turn_id, this.#text.value),
+    oninput: () => unsent.set(this.#turnId, this.#text.value),
     onkeydown: (event) => {
       if (!isEnter(event) || event.shiftKey || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
@@ -34,22 +39,29 @@ export class Composer {
     h(".box", this.#text, h(".actions", this.#send, this.#queue, this.#plain)),
   );
 
+  constructor(turnId) {
+    this.#turnId = turnId;
+    this.#text.value = unsent.get(turnId) ?? "";
+  }
+
   show(turn, task) {
     if (!this.#turn) {
-      this.#text.value = unsent.get(turn.turn_id) ?? "";
       this.element.elements.plain.checked = task.plain;
     } else if (isOpen(turn) !== isOpen(this.#turn)) {
       fill(this.#said);
     }
     [this.#turn, this.#task] = [turn, task];
     this.#send.textContent = isOpen(turn) ? "Steer" : "Send";
-    this.#text.placeholder = isOpen(turn) ? "Add an instruction before the next step" : "Go on in this session";
+    this.#text.placeholder = isOpen(turn)
+      ? "Add an instruction before the next step"
+      : "Go on in this session";
+    this.#send.disabled = false;
     this.#queue.hidden = !isOpen(turn);
     this.#plain.hidden = isOpen(turn);
   }
 
   async #steer() {
-    await post(`turns/${this.#turn.turn_id}/steer`, { text: this.#text.value });
+    await post(`turns/${this.#turnId}/steer`, { text: this.#text.value });
     this.#clear();
     if (this.#turn.status === "queued") return "The model will read it when the turn starts.";
   }
@@ -63,11 +75,14 @@ export class Composer {
     const hadFocus = document.activeElement === this.#text;
     this.#clear();
     location.hash = turnLink(turn_id);
-    if (hadFocus) addEventListener("hashchange", () => document.querySelector(".composer textarea")?.focus(), { once: true });
+    if (hadFocus)
+      addEventListener("hashchange", () => document.querySelector(".composer textarea")?.focus(), {
+        once: true,
+      });
   }
 
   #clear() {
     this.#text.value = "";
-    unsent.delete(this.#turn.turn_id);
+    unsent.delete(this.#turnId);
   }
 }

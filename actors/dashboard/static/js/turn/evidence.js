@@ -12,7 +12,8 @@ export function block(label, text, kind = "") {
 export function rawReply(reply) {
   return [
     block("Raw reply", reply.content || (!reply.tool_calls?.length && "(empty)")),
-    reply.tool_calls?.length > 0 && block("Tool calls, as the server parsed them", JSON.stringify(reply.tool_calls, null, 2)),
+    reply.tool_calls?.length > 0 &&
+      block("Tool calls, as the server parsed them", JSON.stringify(reply.tool_calls, null, 2)),
     streamDetails(reply.stream),
   ];
 }

@@ -22,7 +22,10 @@ export class Flow {
   #earlier = h("button.quiet.more", { hidden: true, onclick: () => this.#widen(-PAGE_ROWS, 0) });
   #later = h("button.quiet.more", { hidden: true, onclick: () => this.#widen(0, PAGE_ROWS) });
   #rows = h("ol.rows");
-  #doing = part("p.doing", (text, since) => text && [icon("running"), h("span", text), since && clock("elapsed", since)]);
+  #doing = part(
+    "p.doing",
+    (text, since) => text && [icon("running"), h("span", text), since && clock("elapsed", since)],
+  );
   #thinking = h(".streamed.thinking");
   #content = h(".streamed.content");
   #now = h(".now", { hidden: true }, this.#doing, this.#thinking, this.#content);
@@ -54,7 +57,8 @@ export class Flow {
     if (this.#live?.number === 0) this.#live = null; // a wait that belongs to no request
     const { length } = story.rows;
     if (this.#isFollowing && length - this.#from > 2 * PAGE_ROWS) this.#from = length - PAGE_ROWS;
-    else if (length - this.#from > 4 * PAGE_ROWS) this.#to = Math.min(this.#to, this.#from + this.#rows.childElementCount);
+    else if (length - this.#from > 4 * PAGE_ROWS)
+      this.#to = Math.min(this.#to, this.#from + this.#rows.childElementCount);
     this.#draw();
   }
 
@@ -68,7 +72,10 @@ export class Flow {
 
   goToStep(step) {
     const { rows } = this.#story;
-    const index = Math.max(0, rows.findIndex((row) => row.event.step >= step && step > 0));
+    const index = Math.max(
+      0,
+      rows.findIndex((row) => row.event.step >= step && step > 0),
+    );
     this.#isFollowing = false;
     if (index < this.#from || index >= this.#to) {
       this.#from = Math.max(0, index - PAGE_ROWS / 2);
@@ -78,13 +85,19 @@ export class Flow {
     const element = this.#node(rows[index]);
     element.scrollIntoView({ block: "center" });
     element.querySelector("summary")?.focus({ preventScroll: true });
-    element.animate({ background: [getComputedStyle(element).getPropertyValue("--accent-wash"), "transparent"] }, 2000);
+    element.animate(
+      { background: [getComputedStyle(element).getPropertyValue("--accent-wash"), "transparent"] },
+      2000,
+    );
   }
 
   #draw() {
     const { rows } = this.#story;
     if (this.#to >= rows.length) this.#to = Infinity;
-    arrange(this.#rows, rows.slice(this.#from, this.#to).map((row) => this.#node(row)));
+    arrange(
+      this.#rows,
+      rows.slice(this.#from, this.#to).map((row) => this.#node(row)),
+    );
     fill(this.#earlier, `Show earlier (${count(this.#from, "more row")})`).hidden = !this.#from;
     fill(this.#later, "Show later").hidden = this.#to === Infinity;
     this.#before.hidden = this.#from > 0;

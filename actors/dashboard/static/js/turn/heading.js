@@ -12,7 +12,9 @@ export class Heading {
   #title = part("h1", (request) => firstLine(request));
   #about = part("p.summary", drawAbout);
   // By a double click's second half, Cancel may have become Apply.
-  #button = h("button", { onclick: (click) => click.detail < 2 && this.#said.attempt(() => this.#act(), this.#button) });
+  #button = h("button", {
+    onclick: (click) => click.detail < 2 && this.#said.attempt(() => this.#act(), this.#button),
+  });
   element = h("header.turn-heading", this.#title, this.#button, this.#about, this.#said);
 
   show(turn) {

@@ -3,6 +3,7 @@
 // A row is `{kind, event, depth}`. A call's row gets its `result`, and the first row that follows from a
 // reply gets that `reply`. A row's `revision` rises when it has changed.
 
+export const ENDINGS = new Set(["finish", "give_up"]); // the calls that get no result
 const UNSHOWN_NOTES = new Set(["opening", "steer"]); // the prompt; and the user's message, said again
 const P4_AT_WORK = new Set(["opened", "judging", "closing"]);
 
@@ -15,7 +16,7 @@ export class Story {
   #depths = new Map();
   #unclaimedReply;
   #call;
-  #lastOfStep = new Map();
+  #subjects = new Map(); // by step: the rows that the observer may yet comment on
 
   constructor(isPlain) {
     this.#isPlain = isPlain;
@@ -23,7 +24,8 @@ export class Story {
 
   take(event) {
     if (event.type === "observer_note") return this.#comment(event);
-    if (event.type !== "user_message") this.doing = { text: doingAfter(event, this.doing.text), since: event.time };
+    if (event.type !== "user_message")
+      this.doing = { text: doingAfter(event, this.doing.text), since: event.time };
     switch (event.type) {
       case "user_message":
         return this.#add(this.rows.length ? "steer" : "request", event);
@@ -55,36 +57,36 @@ export class Story {
 
   #takeReply(reply) {
     this.replies.push(reply);
-    this.#unclaimedReply = reply;
     if (reply.thinking) this.#add("thinking", reply);
+    this.#unclaimedReply = reply;
     if (reply.stream.ending === "error" || reply.stream.ending === "overflow") this.#add("no_reply", reply);
-    else if (this.#isPlain && reply.content.trim()) this.#add("answer", reply);
+    else if (this.#isPlain && reply.stream.ending === "done" && (reply.answer ?? reply.content).trim())
+      this.#add("answer", reply);
   }
 
   #takeNote(note) {
     if (note.code === "llm_output_recovered" && this.#unclaimedReply) this.#unclaimedReply.recovery = note;
     else if (note.code === "llm_output_issue") this.#add("issue", note);
-    else if (note.code === "verdict") this.#add("verdict", note);
+    else if (note.code === "verdict" || note.code === "policy") this.#add(note.code, note);
+    else if (note.code === "finish_blocked" || note.code === "refused") this.#add("refusal", note);
     else if (!UNSHOWN_NOTES.has(note.code)) this.#add("note", note);
   }
 
   #add(kind, event) {
     const row = this.#row(kind, event);
-    if (kind !== "thinking") {
-      row.reply = this.#unclaimedReply;
-      this.#unclaimedReply = undefined;
-    }
-    if (kind !== "steer" && kind !== "outcome") this.#lastOfStep.set(event.step, row);
+    row.reply = kind === "issue" ? this.replies.at(-1) : this.#unclaimedReply;
+    this.#unclaimedReply = undefined;
+    if (isCommentedOn(row)) this.#subjects.set(event.step, [...(this.#subjects.get(event.step) ?? []), row]);
     this.rows.push(row);
     return row;
   }
 
-  /** A comment may come much later than the step that it is about. */
+  /** Comments may come long after their step, but those on one step come in its order. */
   #comment(event) {
-    const row = this.#row("comment", event);
-    const before = event.step ? this.rows.lastIndexOf(this.#lastOfStep.get(event.step)) : -1;
-    this.rows.splice(before < 0 ? this.rows.length : before + 1, 0, row);
-    this.#lastOfStep.set(event.step, row);
+    const subject =
+      this.#subjects.get(event.step)?.shift() ?? this.rows.findLast((row) => row.event.step === event.step);
+    const index = subject ? this.rows.lastIndexOf(subject) + 1 : this.rows.length;
+    this.rows.splice(index, 0, this.#row("comment", event));
   }
 
   #row(kind, event) {
@@ -92,9 +94,17 @@ export class Story {
   }
 }
 
+function isCommentedOn({ kind, event, reply }) {
+  if (kind === "issue") return Boolean(reply?.content.trim() || reply?.thinking || reply?.tool_calls);
+  return kind === "call"
+    ? !ENDINGS.has(event.tool_name)
+    : kind === "answer" || event.code === "finish_blocked";
+}
+
 function doingAfter(event, before) {
   if (event.type === "operation") return event.status === "running" ? "Preparing the workspace" : before;
   if (event.type === "tool_call") return ""; // its own row shows that it runs
-  if (event.type === "activity_update" && P4_AT_WORK.has(event.activity) && event.text !== "Ready") return event.text;
+  if (event.type === "activity_update" && P4_AT_WORK.has(event.activity) && event.text !== "Ready")
+    return event.text;
   return event.code === "notice" ? before : "Waiting for the model";
 }

@@ -25,13 +25,14 @@ export class TurnView {
   #known = { entries: [], frames: new Map() };
   #heading = new Heading();
   #flow = new Flow();
-  #composer = new Composer();
+  #composer;
   #panels = new Map();
   #tabs = new Map();
   #panel = h(".panel", { tabindex: 0, role: "region", "aria-label": "Panel" });
 
   constructor(turnId) {
     this.#id = turnId;
+    this.#composer = new Composer(turnId);
     ["flow", ...Object.keys(PANELS)].forEach((name, key) => {
       this.#tabs.set(name, h(`a.tab-${name}`, { href: turnLink(turnId, name), "data-key": key }, name));
     });
