@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import stat
+import subprocess
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -72,13 +73,12 @@ def remove(path: Path) -> None:
         if not stat.S_ISDIR(path.lstat().st_mode):
             path.unlink()
             return
-        shutil.rmtree(path, ignore_errors=True)
-        path.chmod(0o700)
-        for folder, names, _ in os.walk(path):
-            for child in (Path(folder, name) for name in names):
-                if not child.is_symlink():
-                    child.chmod(0o700)
-        shutil.rmtree(path)
+        with suppress(RecursionError):
+            shutil.rmtree(path, ignore_errors=True)
+        if path.exists():  # unlike rmtree, these two cope with a folder of any depth
+            subprocess.run(["chmod", "-R", "u+rwx", path], capture_output=True)
+            subprocess.run(["rm", "-rf", path], capture_output=True)
+            path.rmdir()  # it is gone, or this says why not
 
 
 @contextmanager

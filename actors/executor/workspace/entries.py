@@ -1,5 +1,6 @@
 """Reading and writing one path of a tree, never through a symlink."""
 
+import errno
 import hashlib
 import os
 import stat
@@ -81,8 +82,9 @@ def entry_at(top: Path, path: str) -> Entry | None:
     try:
         if all(stat.S_ISDIR(os.lstat(f"{top}/{parent}").st_mode) for parent in parents(path)):
             return Entry.of(os.lstat(f"{top}/{path}"), now)
-    except FileNotFoundError:
-        pass
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENAMETOOLONG):
+            raise
     return None
 
 

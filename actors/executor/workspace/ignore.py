@@ -1,5 +1,6 @@
 """A project's ignore rules, as they were at one moment."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from actors.executor.workspace.disk import join, parents
 from actors.executor.workspace.patterns import patterns_in
 from actors.executor.workspace.repository import Repository, read_ignore_file
 
-CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
+CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage"})
 BUILD_FOLDERS = frozenset({"target", "build", "_build", "dist", "out", ".next"})
 DEPENDENCY_FOLDERS = frozenset(
     {"node_modules", ".venv", "venv", ".tox", ".nox", ".pixi", "vendor", "bower_components", "Pods"}
@@ -17,8 +18,19 @@ ALWAYS_IGNORED = "node_modules/\n.venv/\n.tox/\n.nox/\n"  # even in a project th
 
 
 def is_machinery(name: str) -> bool:
-    """Git's own files and tools' caches, which are never copied and never changes."""
-    return name == ".git" or name in CACHES
+    """Git's own files, tools' caches and P4's drafts, which are never copied and never changes."""
+    is_draft = name.startswith(".p4-") and name.endswith((".tmp", ".old", ".new"))
+    return name == ".git" or name in CACHES or is_draft
+
+
+def holds_python(folder: str) -> bool:
+    """Whether this is a virtual environment, under any name."""
+    return os.access(f"{folder}/pyvenv.cfg", os.F_OK) and os.path.isdir(f"{folder}/bin")
+
+
+def ignores_itself(folder: str) -> bool:
+    """Tools such as cargo tag the folders that they can make again."""
+    return holds_python(folder) or os.access(f"{folder}/CACHEDIR.TAG", os.F_OK)
 
 
 @dataclass

@@ -71,7 +71,7 @@ class InPlace(Workspace):
                 disk.save(self._restored_file, restoring, durable=True)
                 if clashes := self._move(restoring, runner.checkpoint):
                     raise P4Error(f"Cannot check with the original {clashes[0]}: it was edited meanwhile.")
-            return runner.checks(site, checks, self.folder, self.snapshot.borrowed)
+            return runner.checks(site, checks, lambda _: self.folder, self.snapshot.borrowed)
         finally:
             self._take_back_originals(disk.carry_on)
 

@@ -15,30 +15,17 @@ class Mirror:
     def __init__(self, folder: Path, snapshot: Snapshot, shadow: Shadow, checkpoint: disk.Checkpoint) -> None:
         self.folder, self._snapshot, self._shadow = folder, snapshot, shadow
         self.stamps = snapshot.lay_out(folder, checkpoint)
-        self._shown: ChangeSet = {}
+        self._shown: ChangeSet | None = None
+        self._spared: set[str] = set()  # written since, and left for now
 
-    def clean(self) -> None:
-        """Takes out the changes that were shown, and all that has been written here since."""
-        self.folder.chmod(0o700)
-        touched = self.stamps.scan(self.folder, self._enter)
-        spoilt = [path for path in sorted(touched.keys() | self._shown.keys()) if not self._is_original(path)]
-        for path in spoilt:
-            packed = self._snapshot.files.get(path)
-            if self._clear(path, packed.mode if packed else 0) and packed:
-                chunks = self._snapshot.content(path).chunks
-                create(f"{self.folder}/{path}", packed.mode, chunks, packed.modified)
-        self._shown = {}
-        if spoilt:
-            self.stamps.scan(self.folder, self._enter)
-
-    def show(self, changes: ChangeSet) -> None:
-        """Writes these changes over the snapshot's files, with new times."""
+    def show(self, changes: ChangeSet, keep_ignored: bool = False) -> Path:
+        """Takes out all that has been written here, and writes these changes, with new times."""
+        if self._shown is not None:
+            self._clean(self._shown, keep_ignored)
         self._shown, times = changes, new_times(changes)
         for path in sorted(changes):
             if after := changes[path].after:
-                for folder in disk.parents(path):
-                    if not ((entry := entry_at(self.folder, folder)) and entry.is_folder):
-                        self._write(folder, PLAIN_FOLDER, 0)
+                self._make_folders(path)
                 self._write(path, after, times[path])
             elif not is_folder(changes[path].before):
                 self._clear(path)
@@ -47,6 +34,34 @@ class Mirror:
             entry = None if changes[path].after else entry_at(self.folder, path)
             if entry and entry.is_folder and not os.listdir(self.folder / path):
                 os.rmdir(self.folder / path)
+        return self.folder
+
+    def _clean(self, shown: ChangeSet, keep_ignored: bool) -> None:
+        self.folder.chmod(0o700)
+        touched = self.stamps.scan(self.folder, self._enter).keys() | self._spared
+        self._spared = set(filter(self._is_ignored, touched - shown.keys())) if keep_ignored else set()
+        suspects = sorted((touched - self._spared) | shown.keys())
+        spoilt = [path for path in suspects if not self._is_original(path)]
+        for path in spoilt:
+            packed = self._snapshot.files.get(path)
+            if packed:
+                self._make_folders(path)
+            if self._clear(path, packed.mode if packed else 0) and packed:
+                chunks = self._snapshot.content(path).chunks
+                create(f"{self.folder}/{path}", packed.mode, chunks, packed.modified)
+        if spoilt:
+            self.stamps.scan(self.folder, self._enter)
+
+    def _is_ignored(self, path: str) -> bool:
+        scope = self._snapshot.scope
+        if os.path.isdir(self.folder / path):  # `build/*` ignores a folder as well as `build/` does
+            return scope.is_ignored(path, True) or scope.is_ignored(f"{path}/any", False)
+        return scope.is_ignored(path, False)
+
+    def _make_folders(self, path: str) -> None:
+        for folder in disk.parents(path):
+            if not ((entry := entry_at(self.folder, folder)) and entry.is_folder):
+                self._write(folder, PLAIN_FOLDER, 0)
 
     def _enter(self, path: str) -> bool:
         """A folder that the snapshot lacks goes whole, so it need not be scanned."""

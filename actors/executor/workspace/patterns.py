@@ -69,18 +69,24 @@ def _compile(lines: list[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 
 def _path(glob: str) -> str:
-    *folders, last = glob.split("/")
+    parts: list[list[str]] = [[]]
+    for token in _TOKEN.findall(glob):  # a slash in brackets divides nothing
+        if token in ("/", r"\/"):
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    *folders, last = parts
     inner = "".join("(?:[^/]+/)*" if _is_deep(each) else f"{_name(each)}/" for each in folders)
     return inner + ("[^/].*(?<!/)" if _is_deep(last) else _name(last))
 
 
-def _is_deep(part: str) -> bool:
-    return len(part) > 1 and not part.strip("*")
+def _is_deep(tokens: list[str]) -> bool:
+    return len(tokens) == 1 and tokens[0].startswith("**")
 
 
-def _name(glob: str) -> str:
+def _name(tokens: list[str]) -> str:
     pieces = [""]
-    for token in _TOKEN.findall(glob):
+    for token in tokens:
         if token[0] == "*":
             pieces.append("")
         else:

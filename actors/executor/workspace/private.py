@@ -4,6 +4,8 @@ The checks' copy gets the turn's changes and nothing else. So they never see the
 never sees theirs, and there is nothing to put right if the executor dies among them.
 """
 
+from functools import partial
+
 from actors.executor.workspace import disk
 from actors.executor.workspace.base import Workspace
 from actors.executor.workspace.mirror import Mirror
@@ -46,11 +48,9 @@ class PrivateCopy(Workspace):
     def run_checks(
         self, site: Site, checks: list[Check], originals: list[str], runner: Runner
     ) -> list[CheckRun]:
-        if self._mirror:
-            self._mirror.clean()
-        else:
+        if self._mirror is None:
             self._mirror = Mirror(
                 self.turn.work / "checks", self.snapshot, self.turn.shadow, runner.checkpoint
             )
-        self._mirror.show(self.differences(stored=True) | self.restoring(originals))
-        return runner.checks(site, checks, self._mirror.folder, self.snapshot.borrowed)
+        changes = self.differences(stored=True) | self.restoring(originals)
+        return runner.checks(site, checks, partial(self._mirror.show, changes), self.snapshot.borrowed)

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from actors.common.secrets import conceal
+from actors.executor.tools import Bench
 from actors.executor.workspace import disk
 from actors.executor.workspace.base import Workspace
 from actors.executor.workspace.scope import within
@@ -29,14 +29,8 @@ def review(request: Inspect, workspace: Workspace, checkpoint: disk.Checkpoint) 
     unread = workspace.prepare(checkpoint).unread
     changes, shadow = workspace.result().changes, workspace.turn.shadow
     files = named(changes)
-    # A secret of several lines has a `+` before each of them in a diff.
-    secrets = dict(request.site.secrets)
-    for name, value in request.site.secrets.items():
-        secrets |= {
-            f"{name}:{number}": line
-            for number, line in enumerate(value.splitlines()[1:] and value.splitlines(), 1)
-        }
-    diff = conceal(shadow.diff(changes, exact=False).decode(errors="replace"), secrets)
+    conceal = Bench(workspace.folder, workspace.folder, secrets=request.site.secrets).conceal
+    diff = conceal(shadow.diff(changes, exact=False).decode(errors="replace"))
     missing = [
         name for name in request.required if not _will_exist(workspace, Path(request.site.project), name)
     ]
@@ -57,7 +51,7 @@ def review(request: Inspect, workspace: Workspace, checkpoint: disk.Checkpoint) 
         files={path: _kind(change) for path, change in files.items()},
         missing=missing,
         versions={
-            path: (conceal(_text(shadow, before), secrets), conceal(_text(shadow, after), secrets))
+            path: (conceal(_text(shadow, before)), conceal(_text(shadow, after)))
             for path, (before, after) in files.items()
             if _name(path) in request.versions_of
         },

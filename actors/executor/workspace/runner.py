@@ -1,6 +1,7 @@
 """Running checks where nothing that they write is kept."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from actors.executor import sandbox
@@ -34,12 +35,18 @@ class Runner:
         return sandbox.run(command, site, self._layout(folder, "commands", borrowed), timeout, self.stop)
 
     def checks(
-        self, site: Site, checks: list[Check], folder: Path, borrowed: Sequence[str]
+        self, site: Site, checks: list[Check], ready: Callable[[bool], Path], borrowed: Sequence[str]
     ) -> list[CheckRun]:
-        """One run's checks share their scratch, so that one may build what the next one tests."""
-        disk.remove(self.turn.work / "scratch" / "checks")
-        layout, runs = self._layout(folder, "checks", borrowed), []
+        """`ready` gives a folder with the files to check, and keeps its ignored ones if told to.
+
+        So one check may build what the next one tests, unless one is the model's and the other the user's.
+        """
+        runs: list[CheckRun] = []
         for check in checks:
+            follows_on = bool(runs) and runs[-1].source == check.source
+            if not follows_on:
+                disk.remove(self.turn.work / "scratch" / "checks")
+            layout = self._layout(ready(follows_on), "checks", borrowed)
             done = sandbox.run(check.command, site, layout, site.timeout_seconds, self.stop)
             self.checkpoint()
             timeout = f"\n[Timed out after {site.timeout_seconds:g} s.]" if done.timed_out else ""
@@ -64,8 +71,7 @@ class Runner:
     ) -> list[CheckRun]:
         """Runs checks on a copy that is made for them alone."""
         mirror = Mirror(self.turn.work / "trial", snapshot, self.turn.shadow, self.checkpoint)
-        mirror.show(changes)
-        return self.checks(site, checks, mirror.folder, snapshot.borrowed)
+        return self.checks(site, checks, partial(mirror.show, changes), snapshot.borrowed)
 
     def _layout(self, folder: Path, purpose: str, borrowed: Sequence[str]) -> sandbox.Layout:
         scratch = self.turn.work / "scratch" / purpose

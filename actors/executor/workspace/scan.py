@@ -54,10 +54,10 @@ class Stamps:
                     self._scan_folder(folder, descriptor, now, touched)
                 finally:
                     os.close(descriptor)
-            except (PermissionError, FileNotFoundError, NotADirectoryError):
+            except OSError:
                 if not folder:
                     raise
-                continue  # shut, or going at this moment: it counts as it was until it can be read
+                continue  # shut, too deep or just gone: it counts as it was until it can be read
             waiting += filter(enter, (join(folder, name) for name in self.listings[folder].folders))
         return touched
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from actors.executor.workspace.disk import parents
-from actors.executor.workspace.ignore import DEPENDENCY_FOLDERS, IgnoreRules, is_machinery
+from actors.executor.workspace.ignore import DEPENDENCY_FOLDERS, IgnoreRules, ignores_itself, is_machinery
 from actors.executor.workspace.patterns import patterns_in
 
 
@@ -43,8 +43,10 @@ class Scope:
     def counts(self, path: str, is_folder: bool) -> bool:
         return not self.excludes(path, is_folder) and not self.is_ignored(path, is_folder)
 
-    def counts_folder(self, path: str) -> bool:
-        return self.counts(path, True)
+    def heed_tag(self, top: Path, folder: str) -> None:
+        """Ignores a folder that says itself that it is a cache or an environment."""
+        if folder not in self.pinned and ignores_itself(f"{top}/{folder}"):
+            self.rules.folders[folder] = True
 
     def is_dependency(self, path: str) -> bool:
         """Whether the path lies in an ignored dependency folder, be it one that the turn made."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from actors.executor.workspace.disk import Checkpoint, carry_on, join
 from actors.executor.workspace.entries import Entry
-from actors.executor.workspace.ignore import BUILD_FOLDERS, DEPENDENCY_FOLDERS, is_machinery
+from actors.executor.workspace.ignore import BUILD_FOLDERS, DEPENDENCY_FOLDERS, holds_python, is_machinery
 from actors.executor.workspace.scope import Scope, hidden_patterns, within
 from p4proto.errors import UsageError
 from p4proto.messages.executor import Site
@@ -39,6 +39,9 @@ class Survey:
         self.scope = Scope(hidden="\n".join(hidden_patterns(self.project, site.hide, root)))
         self.scope.expected = [path for name in site.expect if (path := within(self.project, name))]
         self.scope.pin(self.scope.expected)
+        for name in () if site.in_place else site.writable:  # commands write to the originals of these
+            if path := within(self.project, os.path.expanduser(name)):
+                self._keep_out(path, self.borrowed)
         self._environment = site.environment
         self._files: Counter[str] = Counter()  # these two are by name at the top of the project
         self._sizes: Counter[str] = Counter()
@@ -62,7 +65,8 @@ class Survey:
             if self.scope.shuts_out(path, entry.is_folder) or entry.is_special:
                 continue
             if entry.is_folder:
-                ignored = self._is_environment(path) or self.scope.is_ignored(path, True)
+                self.scope.heed_tag(self.project, path)
+                ignored = self.scope.is_ignored(path, True)
                 if not (ignored and self._set_aside(path, name, weighed)):
                     self.entries[path] = entry
                     yield path, ignored
@@ -75,18 +79,11 @@ class Survey:
                 self._sizes[top] += entry.size
                 self._count += 1
 
-    def _is_environment(self, path: str) -> bool:
-        """A Python environment ignores itself, under any name."""
-        found = path not in self.scope.pinned and _holds_python(f"{self.project}/{path}")
-        if found:
-            self.scope.rules.folders[path] = True
-        return found
-
     def _set_aside(self, path: str, name: str, weighed: bool) -> bool:
         """Keeps an ignored folder out of the copy, if it holds dependencies or is large."""
         folder, is_build = f"{self.project}/{path}", name in BUILD_FOLDERS
         limit = BUILD_LIMIT if is_build else IGNORED_LIMIT
-        if name in DEPENDENCY_FOLDERS or _holds_python(folder):
+        if name in DEPENDENCY_FOLDERS or holds_python(folder):
             self._keep_out(path, self.borrowed)
         elif not weighed and weigh(folder, limit, is_machinery).exceeds(limit):
             self._keep_out(path, self.left_out if is_build else self.borrowed)
@@ -121,10 +118,6 @@ def weigh(folder: str, limit: Weight, skip: Callable[[str], bool]) -> Weight:
             elif not skip(name):
                 waiting.append(f"{folder}/{name}")
     return Weight(files, size)
-
-
-def _holds_python(folder: str) -> bool:
-    return os.access(f"{folder}/pyvenv.cfg", os.F_OK) and os.path.isdir(f"{folder}/bin")
 
 
 def _listed(folder: str) -> Iterator[tuple[str, os.stat_result]]:

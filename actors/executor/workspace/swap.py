@@ -6,6 +6,7 @@ going back are renames alone, and the files that exist show how far either has c
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +41,8 @@ class Swap:
             if move.after:
                 chunks = shadow.get(move.after.blob).chunks
                 create(f"{self._project}/{move.new}", move.after.mode, chunks, times[move.path])
+                if has_content(move.before):
+                    self._keep_owner(move, move.after.mode)
         files = [move.new for move in self._moves if move.after and stat.S_ISREG(move.after.mode)]
         disk.flush([*(self._project / file for file in files), *self._folders()])
 
@@ -73,6 +76,13 @@ class Swap:
         for move in self._moves:
             for waiting in filter(self._exists, (move.old, move.new)):
                 disk.remove(self._project / waiting)
+
+    def _keep_owner(self, move: _Move, mode: int) -> None:
+        with suppress(OSError):  # only root may give a file away
+            old = os.lstat(self._project / move.path)
+            os.lchown(self._project / move.new, old.st_uid, old.st_gid)
+            if not stat.S_ISLNK(mode):
+                os.chmod(self._project / move.new, stat.S_IMODE(mode))  # chown clears the set-id bits
 
     def _retire(self, move: _Move) -> None:
         if move.before is None:

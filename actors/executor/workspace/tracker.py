@@ -1,6 +1,8 @@
 """How a folder differs from a snapshot."""
 
+import errno
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from actors.executor.workspace.disk import parents
@@ -23,8 +25,8 @@ class Tracker:
 
     def scan(self) -> list[str]:
         """Looks at the whole folder. Returns the paths whose version is new since they were last seen."""
-        touched = self._stamps.scan(self.folder, self.snapshot.scope.counts_folder)
-        touched |= {path: entry_at(self.folder, path) for path in self._unstamped - touched.keys()}
+        touched = self._stamps.scan(self.folder, self._enter)
+        touched |= self._entries(self._unstamped - touched.keys())
         self._unstamped.clear()
         return self._compare(touched)
 
@@ -32,7 +34,7 @@ class Tracker:
         """As `scan`, when only these paths and their folders can have changed."""
         wanted = {each for path in paths for each in (*parents(path), path)}
         self._unstamped |= wanted
-        return self._compare({path: entry_at(self.folder, path) for path in wanted})
+        return self._compare(self._entries(wanted))
 
     def modified(self, path: str) -> int:
         _, entry = self._different.get(path, (None, None))
@@ -61,6 +63,19 @@ class Tracker:
                 self._different[path] = Version(entry.mode, blob), entry  # it may have been rewritten since
         return self.changes()
 
+    def _enter(self, folder: str) -> bool:
+        scope = self.snapshot.scope
+        if folder not in self.snapshot.files and folder not in self._different:
+            scope.heed_tag(self.folder, folder)
+        return not scope.shuts_out(folder, True) and not scope.is_ignored(folder, True)
+
+    def _entries(self, paths: Iterable[str]) -> Touched:
+        entries = {}
+        for path in paths:
+            with suppress(PermissionError):
+                entries[path] = entry_at(self.folder, path)
+        return entries
+
     def _compare(self, touched: Touched) -> list[str]:
         news = []
         for path, entry in touched.items():
@@ -69,7 +84,7 @@ class Tracker:
             try:
                 now = self._version(path, entry)
                 self.unread.discard(path)
-            except (PermissionError, OverflowError):
+            except OSError:
                 self.unread.add(path)
                 continue
             original = self.snapshot.version(path)
@@ -89,7 +104,7 @@ class Tracker:
         if entry is None or entry.is_special:
             return None
         if entry.size > COPY_LIMIT.size:
-            raise OverflowError
+            raise OSError(errno.EFBIG, "File too large")
         try:
             return version_of(f"{self.folder}/{path}", entry)
         except FileNotFoundError:
