@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 ROLES = ("reasoning", "fast", "coding", "terminal")
 SHELLS = ("bash", "zsh", "fish", "tcsh")
-MAX_WORKERS = 256
+MAX_WORKERS = 256  # like ROLES, it repeats p4proto, whose models are too slow to import here
 
 Option = tuple[str, dict[str, Any]]
 
@@ -41,6 +41,7 @@ def number(kind: type, wanted: str, fits: Callable[[float], bool]) -> Callable[[
 _MINUTES = number(float, "a number above 0", lambda value: 0 < value < math.inf)
 _DAYS = number(float, "a number of days", lambda value: 0 <= value < math.inf)
 _PORT = number(int, "a port from 0 to 65535", lambda value: 0 <= value <= 65535)
+_WHOLE = number(int, "a whole number from 1 to a million", lambda value: 1 <= value <= 10**6)
 _COUNT = number(int, f"a whole number from 1 to {MAX_WORKERS}", lambda value: 1 <= value <= MAX_WORKERS)
 
 PROJECT = option("--project", "the folder to work on (default: the current one)", "DIR")
@@ -152,6 +153,23 @@ COMMANDS = (
     Command("ollama-status", "models:status", "show the server and each role's model", "ollama-status"),
     Command("doctor", "doctor:doctor", "check every prerequisite and give each fix", "doctor", (PROJECT,)),
     Command(
+        "eval",
+        "evaluation.command:run",
+        "find out which of your models can do the work",
+        "eval qwen3-coder devstral --easiest 10",
+        (
+            option("models", "a model to try", "MODEL", nargs="+"),
+            option("--tasks", "a folder of your own tasks (default: the packaged ones)", "DIR"),
+            option("--easiest", "only the first N tasks", "N", type=_WHOLE),
+            option("--only", "only this task, by name or number; repeatable", "NAME", action="append"),
+            option("--max-steps", "steps allowed for a task (default: 40)", "N", type=_WHOLE, default=40),
+            option(
+                "--max-minutes", "time allowed for a task (default: 10)", "N", type=_MINUTES, default=10.0
+            ),
+            option("--fresh", "run again what already has a result"),
+        ),
+    ),
+    Command(
         "completion",
         "settings:completion",
         "print a shell's completion script",
@@ -159,5 +177,4 @@ COMMANDS = (
         (option("shell", ", ".join(SHELLS), "SHELL", choices=SHELLS),),
     ),
     Command("version", "settings:version", "print the version", "version"),
-    # Another command is one more entry here, such as Command("eval", "evaluation.command:run", ...).
 )

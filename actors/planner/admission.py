@@ -84,7 +84,9 @@ def admit(request: Submit, root: Root) -> Dialogue[Message]:
         budget=tuning.budget or OUTPUT_BUDGETS[role],
         thinking_tokens=tuning.thinking_tokens,
         sampling=Sampling(**tuning.model_dump(include=set(Sampling.model_fields))),
-        runtime=config.runtime,
+        runtime=config.runtime.model_copy(
+            update={"max_steps": request.max_steps or config.runtime.max_steps}
+        ),
         policies=config.policies,
         notices=[text for text in (models["turn"].note, vetted.notice) if text],
     )
@@ -96,6 +98,7 @@ def admit(request: Submit, root: Root) -> Dialogue[Message]:
 
 def _with_defaults(request: Submit, defaults: Project) -> Project:
     given = {name: value for name, value in request if value and name in Project.model_fields}
+    given["hide"] = [*defaults.hide, *request.hide]
     if request.plain:
         given |= {"check": [], "expect": [], "env": []}
     return defaults.model_copy(update=given)

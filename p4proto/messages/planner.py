@@ -21,6 +21,8 @@ class Submit(Message):
     model: str | None = None
     role: Role | None = None
     max_minutes: float | None = None
+    max_steps: int | None = None  # in place of runtime.max_steps
+    hide: list[str] = []  # besides what the project's table hides
     no_apply: bool = False
     in_place: bool = False
     allow_network: bool = False
