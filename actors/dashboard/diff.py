@@ -13,7 +13,7 @@ from p4proto.text import UndecodableError, decode
 
 MAX_SHOWN_LINES = 10_000
 MAX_LINE_CHARACTERS = 2_000
-MAX_COLOURED_CHARACTERS = 200_000  # Pygments takes about a second for a megabyte
+MAX_COLOURED_CHARACTERS = 200_000  # colouring is by far the slowest part
 
 _FILE_START = re.compile(rb"^(?=diff --git )", re.MULTILINE)
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
