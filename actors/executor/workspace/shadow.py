@@ -20,6 +20,10 @@ from actors.executor.workspace.versions import ChangeSet, Version, blobs
 from p4proto.errors import P4Error
 
 
+class ShrankError(P4Error):
+    pass
+
+
 class Shadow:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -45,7 +49,7 @@ class Shadow:
                     length += len(piece)
                 output.write(packer.flush())
             if length != content.size:
-                raise P4Error("A file was being rewritten while P4 read it. Try again.")
+                raise ShrankError("A file was being rewritten while P4 read it. Try again.")
             file = self._file(digest.hexdigest())
             file.parent.mkdir(exist_ok=True)
             os.replace(draft, file)

@@ -8,7 +8,7 @@ from pathlib import Path
 from actors.executor.workspace.disk import parents
 from actors.executor.workspace.entries import Entry, content_at, entry_at, version_of
 from actors.executor.workspace.scan import Stamps, Touched
-from actors.executor.workspace.shadow import Shadow
+from actors.executor.workspace.shadow import Shadow, ShrankError
 from actors.executor.workspace.snapshot import Snapshot
 from actors.executor.workspace.survey import COPY_LIMIT
 from actors.executor.workspace.versions import Change, ChangeSet, Version, is_folder
@@ -55,13 +55,24 @@ class Tracker:
 
     def store(self, shadow: Shadow) -> ChangeSet:
         """The changes, with both versions of each put in the shadow."""
-        for path, (before, after) in self.changes().items():
+        for path, (before, _) in self.changes().items():
             if before and before.blob and not shadow.has(before.blob):
                 shadow.put(self.snapshot.content(path))
-            if after and after.blob and not shadow.has(after.blob) and (entry := self._different[path][1]):
-                blob = shadow.put(content_at(f"{self.folder}/{path}", entry))
-                self._different[path] = Version(entry.mode, blob), entry  # it may have been rewritten since
+            try:
+                self._store_present(path, shadow)
+            except (FileNotFoundError, ShrankError):  # someone is at work on it
+                self.look([path])
+                self._store_present(path, shadow)
+            except PermissionError:
+                self.unread.add(path)
+                del self._different[path]
         return self.changes()
+
+    def _store_present(self, path: str, shadow: Shadow) -> None:
+        version, entry = self._different.get(path, (None, None))
+        if version and entry and version.blob and not shadow.has(version.blob):
+            blob = shadow.put(content_at(f"{self.folder}/{path}", entry))
+            self._different[path] = Version(entry.mode, blob), entry  # it may have been rewritten since
 
     def _enter(self, folder: str) -> bool:
         scope = self.snapshot.scope
