@@ -12,6 +12,7 @@ from p4proto.codec import Record
 WAITING_FOR_MODEL = "Waiting for the model"
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _TOOL = re.compile(r'"tool_name"\s*:\s*"(\w+)"')
+_PUNCTUATION = re.compile(r'[,{]\s*"\w*("\s*:|"?$)|\\[nt]|[{}"\\]')
 _ANSWER = re.compile(r'"final_answer"\s*:\s*"((?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+)')
 
 
@@ -20,6 +21,7 @@ class Activity:
         self.cause, self.since = "Waiting in the queue", now
         self._plain = False
         self._request: tuple[str, int] | None = None
+        self._logged: set[tuple[str, int]] = set()  # the log can be read ahead of these requests' pieces
         self._stream = {"content": "", "thinking": ""}
         self._answer = ""  # what the model has said in finishing, while P4 checks it
 
@@ -31,6 +33,7 @@ class Activity:
             case {"type": "operation", "status": "running"}:
                 self._become("Starting", now)
             case {"type": "assistant_message"}:
+                self._logged.add((event["role"], event["number"]))
                 self._answer = event["content"] if self._plain else self._answer
                 self._stream = dict.fromkeys(self._stream, "")
             case {"type": "tool_call", "tool_name": "finish"}:
@@ -44,7 +47,7 @@ class Activity:
                 self._become(WAITING_FOR_MODEL, now)
 
     def hear(self, message: Record, now: float) -> None:
-        if message["kind"] != "Live" or message["role"] == "observer":
+        if message["kind"] != "Live" or (message["role"], message["number"]) in self._logged:
             return
         channel, text, request = message["channel"], message["text"], (message["role"], message["number"])
         if request != self._request or channel == "waiting":  # after a wait, a stream starts over
@@ -86,7 +89,7 @@ class Activity:
         content = self._stream["content"]
         if tool := _TOOL.search(content):  # the words of the call, without its JSON
             values = content[tool.end() :][-2000:]
-            return f"{tool[1]} " + re.sub(r'"\w*"?\s*(:|$)(?<!")|\\[nt]|[{}"\\]|^,', " ", values)
+            return f"{tool[1]} " + _PUNCTUATION.sub(" ", values)
         return "" if content.lstrip().startswith("{") else content
 
     def _become(self, cause: str, now: float) -> None:

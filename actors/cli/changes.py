@@ -1,6 +1,7 @@
 """The commands that show a turn's changes, and move them into or out of the project."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -60,7 +61,7 @@ def _harmless(row: bytes) -> bytes:
         text = row.decode()
     except UnicodeDecodeError:  # another encoding: only its ASCII is known
         text = row.decode("ascii", "replace")
-    if CONTROLS.search(text.removesuffix("\r").replace("\f", "")):
+    if re.search(CONTROLS, text.removesuffix("\r").replace("\f", "")):
         return f"!{visible(text)}".encode()
     return row
 

@@ -21,12 +21,11 @@ CANCEL_SECONDS = 10
 
 
 class Watch:
-    """A turn as a follower knows it. Following can be broken off and taken up again with no repeats."""
+    """A turn as a follower knows it."""
 
     def __init__(self, turn: Record) -> None:
         self.turn = turn
         self.activity = Activity(time.time())
-        self._seq = 0
 
     def updates(self, client: "Client") -> Iterator[list[Line]]:
         """Yields the lines to add, often none, each time that anything happens and twice a second."""
@@ -34,13 +33,15 @@ class Watch:
             if "type" not in news:
                 self.activity.hear(news, time.time())
                 yield []
-            elif news["seq"] > self._seq:
-                self.turn, self._seq = summary.advance(self.turn, news), news["seq"]
+            else:
+                self.turn = summary.advance(self.turn, news)
                 self.activity.see(news)
                 yield list(narrate(news))
 
 
-def follow(call: Call, client: "Client", watched: Watch) -> None:
+def follow(call: Call, client: "Client", turn: Record) -> Record:
+    """Shows the turn on stderr until it ends, and returns it as it then is."""
+    watched = Watch(turn)
     screen, activity = call.err, watched.activity
     started, drawn, told = time.monotonic(), 0.0, ""
     try:
@@ -56,18 +57,7 @@ def follow(call: Call, client: "Client", watched: Watch) -> None:
         screen.show_live(None)
     if time.monotonic() - started >= BELL_SECONDS:
         screen.ring()
-
-
-def follow_or_cancel(call: Call, client: "Client", watched: Watch) -> bool:
-    """Ctrl-C cancels the turn, and then this returns True. A second one stops waiting for that."""
-    try:
-        follow(call, client, watched)
-    except KeyboardInterrupt:
-        client.cancel(watched.turn["turn_id"])
-        if summary.is_open(watched.turn):
-            follow(call, client, watched)
-        return True
-    return False
+    return watched.turn
 
 
 def await_end(client: "Client", turn: Record) -> Record:

@@ -1,6 +1,5 @@
 """The entry point: reads the command line, runs one command, and turns any error into one message."""
 
-import os
 import sys
 from importlib import import_module
 
@@ -18,9 +17,10 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        for descriptor in (1, 2):  # or Python reports the closed pipe as it flushes at exit
-            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         return PIPE_CLOSED
+    finally:
+        out.settle()
+        err.settle()
 
 
 def _run(argv: list[str], out: Screen, err: Screen) -> int:

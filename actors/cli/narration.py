@@ -112,7 +112,7 @@ def _note(note: Record) -> Iterator[Line]:
             yield line(_RESULT, ("dim", f"judge: {reason}"))
         case "policy", "compact":
             yield line(("cyan", "● "), ("bold", "Compact "), "old steps, to make room in the context")
-        case "policy", "block" | "steer" as directive:
+        case "policy", "block" | "steer" as directive if note["policy"] != "completion":  # said just above
             did = "blocked that" if directive == "block" else "steered the model"
             yield line(("dim", f"    {note['policy']} policy {did}: {reason}"), overflow="clip")
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
 from actors.cli.commands import COMMANDS, Command
@@ -27,7 +27,8 @@ def program() -> str:
     return "p4-agent" if os.path.basename(sys.argv[0]) == "p4-agent" else "p4"
 
 
-def build(commands: Iterable[Command] = COMMANDS) -> ArgumentParser:
+def build(commands: Iterable[Command], completers: Mapping[str, object] = {}) -> ArgumentParser:
+    """`completers` says, by metavar, how a shell completes an option's value."""
     name = program()
     parser = _Parser(prog=name, description=DESCRIPTION, epilog=_example(COMMANDS[0]))
     _add_common_options(parser)
@@ -40,7 +41,9 @@ def build(commands: Iterable[Command] = COMMANDS) -> ArgumentParser:
         )
         each.set_defaults(command=command.name, handler=command.handler)
         for flag, settings in command.options:
-            each.add_argument(flag, **settings)
+            action = each.add_argument(flag, **settings)
+            if completer := completers.get(settings.get("metavar", "")):
+                vars(action)["complete"] = completer
         _add_common_options(each)
     return parser
 

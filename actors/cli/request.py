@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from actors.cli.call import Call
@@ -53,28 +54,39 @@ def task_fields(call: Call) -> Record:
     return given | {"project": call.project, "environment": dict(os.environ)}
 
 
-def submit(call: Call, client: "Client", fields: Record) -> tuple[Record, bool]:
-    """Returns Accepted, and whether Ctrl-C was pressed meanwhile, in which case the turn is cancelled.
+class Submission:
+    """While this is entered, Ctrl-C cancels the turn instead of leaving, and only a second one leaves.
 
-    Leaving at once could strand a turn that is accepted a moment later, so the first Ctrl-C only waits.
+    Leaving during the submit could strand a turn that is accepted a moment later.
     """
-    from broker.client import new_id
 
-    turn_id, interrupted = new_id(), False
+    def __init__(self, call: Call, client: "Client") -> None:
+        from broker.client import new_id
 
-    def defer(*_: object) -> None:
-        nonlocal interrupted
-        interrupted = True
-        signal.signal(signal.SIGINT, previous)
+        self._call, self._client, self._turn_id = call, client, new_id()
+        self._is_accepted = self.interrupted = False
 
-    previous = signal.signal(signal.SIGINT, defer)
-    try:
-        accepted = client.submit(turn_id=turn_id, patience=SUBMIT_SECONDS, **fields)
-        if interrupted:
-            client.cancel(turn_id)
-    except KeyboardInterrupt:
-        call.err.show(line(f"The turn may have been queued. Stop it with: {call.command('cancel', turn_id)}"))
-        raise
-    finally:
-        signal.signal(signal.SIGINT, previous)
-    return accepted, interrupted
+    def __enter__(self) -> "Submission":
+        self._usual_handler = signal.signal(signal.SIGINT, self._on_interrupt)
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        signal.signal(signal.SIGINT, self._usual_handler)
+        if kind is KeyboardInterrupt:
+            cancel = self._call.command("cancel", self._turn_id)
+            self._call.err.show(line(f"The turn may still be open. Make sure with: {cancel}"))
+
+    def send(self, fields: Record) -> Record:
+        """Returns the fields of Accepted."""
+        accepted = self._client.submit(turn_id=self._turn_id, patience=SUBMIT_SECONDS, **fields)
+        self._is_accepted = True
+        if self.interrupted:
+            self._client.cancel(self._turn_id)
+        return accepted
+
+    def _on_interrupt(self, *_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        self.interrupted = True
+        if self._is_accepted:
+            with closing(self._call.connect()) as client:  # the other one is in the middle of a call
+                client.cancel(self._turn_id)

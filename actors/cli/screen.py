@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 from typing import TextIO
 
 from actors.cli.text import CONTROLS, Line, render
@@ -41,7 +42,7 @@ class Screen:
 
     def show_json(self, value: object) -> None:
         text = json.dumps(value, ensure_ascii=not self.unicode)
-        self._write(CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n")
+        self._write(re.sub(CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text) + "\n")
 
     def show_live(self, live: Line | None) -> None:
         """Draws a row that the next output replaces."""
@@ -52,6 +53,13 @@ class Screen:
     def ring(self) -> None:
         if self.is_terminal:
             self._write("\a")
+
+    def settle(self) -> None:
+        """Drops what cannot be written, or Python would report it as it exits."""
+        try:
+            self.stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.stream.fileno())
 
     def _write(self, text: str) -> None:
         self.stream.write(_ERASE_ROW + text if self._has_live_row else text)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from actors.cli import parser
 from actors.cli.call import Call
+from actors.cli.commands import COMMANDS
 from actors.cli.request import read_text
 from actors.cli.text import line
 from p4proto import __version__
@@ -49,5 +50,6 @@ def _unused(stem: Path) -> Path:
 def completion(call: Call) -> None:
     import shtab
 
-    script = shtab.complete(parser.build(), call.args.shell)
+    grammar = parser.build(COMMANDS, {"DIR": shtab.DIRECTORY, "PATH": shtab.FILE})
+    script = shtab.complete(grammar, call.args.shell)
     call.answer({"shell": call.args.shell, "script": script}, [line(script, overflow="leave")])

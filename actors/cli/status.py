@@ -29,8 +29,8 @@ def status(call: Call) -> None:
 
 
 def runtime_lines(roster: Record) -> Iterator[Line]:
-    about = f"version {roster['version']}, {count(roster['workers'], 'worker')}"
-    yield line(("green", "● "), "P4 is running", ("dim", f" · {about}, pid {roster['actors'][0]['pid']}"))
+    about = f" · {count(roster['workers'], 'worker')} · pid {roster['actors'][0]['pid']}"
+    yield line(("green", "● "), f"P4 {roster['version']} is running", ("dim", about))
     restarted = [
         f"{each['name']} {count(each['restarts'], 'time')}" for each in roster["actors"] if each["restarts"]
     ]

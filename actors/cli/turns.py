@@ -31,18 +31,17 @@ def _start(call: Call, text: str, detach: bool, **defaults: object) -> int:
     fields = defaults | request.task_fields(call)
     fields["text"] = request.filled(request.read_text(text), "The task")
     client = call.connect()
-    accepted, interrupted = request.submit(call, client, fields)
-    from actors.cli import ending, following  # only now, so that they load while the planner works
+    with request.Submission(call, client) as submission:
+        accepted = submission.send(fields)
+        from actors.cli import ending, following  # only now, so that they load while the planner works
 
-    turn = accepted["turn"]
-    if detach and not interrupted:
-        call.err.show(*(line(("yellow", "! "), notice) for notice in accepted["notices"]))
-        call.answer(ending.public(turn), [line(turn["turn_id"])])
-        call.err.show(line(("dim", f"Queued. Follow it with: {call.command('wait', turn['turn_id'])}")))
-        return 0
-    watched = following.Watch(turn)
-    interrupted |= following.follow_or_cancel(call, client, watched)
-    return ending.conclude(call, watched.turn, interrupted)
+        turn = accepted["turn"]
+        if not detach or submission.interrupted:
+            return ending.conclude(call, following.follow(call, client, turn), submission.interrupted)
+    call.err.show(*(line(("yellow", "! "), notice) for notice in accepted["notices"]))
+    call.answer(ending.public(turn), [line(turn["turn_id"])])
+    call.err.show(line(("dim", f"Queued. Follow it with: {call.command('wait', turn['turn_id'])}")))
+    return 0
 
 
 def wait(call: Call) -> int:
@@ -71,15 +70,13 @@ def run_loop(call: Call) -> None:
 
 
 def _await(call: Call, client: "Client", turn: Record) -> Record:
-    from actors.cli.following import Watch, follow
+    from actors.cli.following import follow
 
-    watched = Watch(turn)
     try:
-        follow(call, client, watched)
+        return follow(call, client, turn)
     except KeyboardInterrupt:
         call.err.show(line(f"The turn goes on. Stop it with: {call.command('cancel', turn['turn_id'])}"))
         raise
-    return watched.turn
 
 
 def steer(call: Call) -> None:

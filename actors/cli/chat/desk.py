@@ -49,8 +49,9 @@ class Desk:
     def _attempt(self, work: Callable[[], None]) -> None:
         try:
             work()
-        except (P4Error, OSError) as error:
-            self._show([line(("red", "✗ "), str(error))])
+        except Exception as error:  # in a thread, nobody else would tell the user
+            words = str(error) if isinstance(error, P4Error) else f"{type(error).__name__}: {error}"
+            self._show([line(("red", "✗ "), words)])
 
     def _obey(self, text: str) -> None:
         if self.watched and text.split()[0] in ("/apply", "/undo", "/new"):

@@ -10,7 +10,7 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.filters import Condition, is_searching
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
-from prompt_toolkit.output.vt100 import Vt100_Output
+from prompt_toolkit.renderer import CPR_Support
 from prompt_toolkit.styles import Style
 
 from actors.cli import markdown
@@ -54,8 +54,8 @@ class Terminal:
             erase_when_done=True,
         )
         self._app = self._session.app
-        if isinstance(self._app.output, Vt100_Output):
-            self._app.output.enable_cpr = False  # nothing here needs it, and not every terminal answers
+        # Nothing here needs the cursor's position, and not every terminal answers when asked for it.
+        self._app.renderer.cpr_support = CPR_Support.NOT_SUPPORTED
         self._desk = Desk(call, conversation, self._show)
         self._app.after_render += self._keep_moving
         self._frame_due = False
@@ -144,7 +144,7 @@ class Terminal:
     def _above_cursor(self) -> ANSI:
         """The reply so far, the live line and the prompt. A reply is printed for good once accepted."""
         rows, screen = [""], self._screen
-        if (watched := self._desk.watched) and screen.styled:
+        if watched := self._desk.watched:
             size = self._app.output.get_size()
             room = max(size.rows - 8, 1)
             if reply := watched.activity.reply().rstrip():
@@ -156,4 +156,4 @@ class Terminal:
 
     def _placeholder(self) -> ANSI:
         words = "Type to steer, or Ctrl-C to stop" if self._desk.watched else "Say what to do, or /help"
-        return ANSI(self._screen.rows(line(("dim", words)))[0] if self._screen.styled else "")
+        return ANSI(self._screen.rows(line(("dim", words)))[0])

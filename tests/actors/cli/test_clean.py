@@ -1,0 +1,25 @@
+import pytest
+
+from actors.cli.clean import unapplied_work
+
+KEPT = {"changed_files": ["a"]}
+APPLIED = KEPT | {"applied": True}
+
+
+@pytest.mark.parametrize(
+    ("turns", "spared"),
+    [
+        ([KEPT], [0]),
+        ([APPLIED, KEPT], [1]),
+        ([KEPT | {"undone": True}], []),
+        ([KEPT, KEPT, APPLIED], []),
+        ([KEPT, {"applied": True}], [0]),
+        ([KEPT, APPLIED | {"session": "other"}], [0]),
+        ([KEPT, APPLIED | {"project": "/other"}], [0]),
+        ([KEPT, APPLIED | {"llm_workspace": "/tide"}], [0]),
+    ],
+)
+def test_work_is_spared_until_it_has_landed(turns, spared):
+    usual = {"session": "s", "project": "/tide", "llm_workspace": "/copy"}
+    usual |= {"changed_files": [], "applied": False, "undone": False}
+    assert list(unapplied_work([usual | turn | {"turn_id": n} for n, turn in enumerate(turns)])) == spared
