@@ -1,0 +1,1 @@
+"""What the benchmark and the chaos run share: a scratch runtime, and a model that is a function."""
