@@ -39,10 +39,9 @@ class _Question:
 
 def failure_of(error: Exception) -> Failure:
     """Call it while handling the error: one that nobody foresaw leaves its traceback in the runtime's log."""
-    failure = Failure.of(error)
-    if failure.error == "P4Error" and not isinstance(error, P4Error):
+    if not isinstance(error, P4Error | OSError):
         log.exception("a request could not be served")
-    return failure
+    return Failure.of(error)
 
 
 class Link:

@@ -41,6 +41,8 @@ class Task(Model):
 
     checks: list[str] = []
     expect: list[str] = []  # from --expect
+    creates: list[str] = []  # files that the request plainly says to create
+    runs: list[str] = []  # commands that it says to run
     apply: bool = True
     allow_test_changes: bool = False
     max_minutes: float | None = None

@@ -1,6 +1,5 @@
 """One turn's jobs, in order, on a thread of their own."""
 
-import logging
 import queue
 import threading
 import uuid
@@ -18,27 +17,21 @@ from actors.executor.workspace.scope import hidden_patterns
 from actors.executor.workspace.store import TurnStore, empty_trash
 from actors.executor.workspace.versions import named
 from actors.executor.workspace.vetting import require_folder
+from broker.link import failure_of
 from p4proto.base import Message
-from p4proto.errors import P4Error
 from p4proto.messages.executor import Checked, Close, Inspect, Open, Opened, Ran, RunChecks, RunTool, Site
 from p4proto.messages.runtime import Failure
 from p4proto.text import UndecodableError
 
 Job = Open | RunTool | RunChecks | Inspect | Close
 
-log = logging.getLogger(__name__)
-
 
 def attempt(work: Callable[[], Message]) -> Message:
     """The work's answer, or else its failure as one."""
     try:
         return work()
-    except OSError as error:
-        return Failure.of(P4Error(f"P4 could not use {error.filename or 'its files'}: {error.strerror}."))
     except Exception as error:
-        if not isinstance(error, P4Error):
-            log.exception("The executor could not finish a job")
-        return Failure.of(error)
+        return failure_of(error)
 
 
 class Lane:

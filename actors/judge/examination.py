@@ -6,7 +6,7 @@ from actors.common.calls import is_document
 from actors.common.clip import clip_middle, some
 from actors.common.examples import CONTRACT_EXAMPLE, as_reply
 from actors.common.ledger import unique
-from actors.common.request import commands_to_run, files_to_create, has_run
+from actors.common.request import has_run
 from actors.judge import tampering, verdict
 from broker.dialogue import Dialogue, Request
 from p4proto.actions import RunCommand
@@ -21,7 +21,9 @@ FAILURE_OUTPUT = 2500  # characters, for all failing checks together
 
 def examine(case: Examine) -> Dialogue[Message]:
     task = case.task
-    required = list(dict.fromkeys([*task.expect, *_creations(case)]))
+    if case.steers:  # one may have taken back what the request said, so only --expect still binds
+        task = task.model_copy(update={"creates": [], "runs": []})
+    required = list(dict.fromkeys(task.expect + task.creates))
     inspect = Inspect(
         site=case.site,
         required=required,
@@ -31,7 +33,7 @@ def examine(case: Examine) -> Dialogue[Message]:
     changes: Changes = (yield [Request(case.executor, inspect)])[0]
     checks = unique(case.checks + (case.inherited if changes.files else []))
     found = Finding(checks=checks, notices=changes.notices)
-    if refusal := _missing_work(case, changes, checks):
+    if refusal := _missing_work(case, task.runs, changes, checks):
         return _refused(found, *refusal)
 
     runs = yield from _run(case, checks)
@@ -53,13 +55,8 @@ def examine(case: Examine) -> Dialogue[Message]:
     return (yield from _hear(case, changes, found))
 
 
-def _creations(case: Examine) -> list[str]:
-    """A steer may have taken back what the request said, so after one only --expect binds."""
-    return [] if case.steers else files_to_create(case.task.text)
-
-
 def _missing_work(
-    case: Examine, changes: Changes, checks: list[Check]
+    case: Examine, commands: list[str], changes: Changes, checks: list[Check]
 ) -> tuple[BlockedReason, str, str] | None:
     if changes.missing:
         return (
@@ -68,7 +65,7 @@ def _missing_work(
             "Create it with write_file.",
         )
     ran = [*case.commands_run, *(check.command for check in checks)]
-    for command in [] if case.steers else commands_to_run(case.task.text):
+    for command in commands:
         if not has_run(command, ran):
             advice = f"Send {as_reply(RunCommand(command=command))}"
             return "command_not_run", f"The task says to run `{command}`, and it has not run.", advice

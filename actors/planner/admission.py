@@ -7,7 +7,7 @@ from pathlib import Path
 from actors.common.endpoint import locate_server, wanted_model
 from actors.common.environment import command_environment
 from actors.common.goals import read_goal
-from actors.common.request import language_of, role_for
+from actors.common.request import commands_to_run, files_to_create, language_of, role_for
 from actors.common.secrets import conceal
 from actors.planner.limits import MAX_CHECKS, MAX_REQUEST_BYTES
 from actors.planner.mechanisms.shell import analyse
@@ -58,16 +58,19 @@ def admit(request: Submit, root: Root) -> Dialogue[Message]:
         )
     models = dict(zip(wanted, chosen.models, strict=True))
 
+    text = conceal(request.text, private.secrets)
     task = Task(
         turn_id=request.turn_id,
         session=request.session or request.turn_id,
         project=request.project,
-        text=conceal(request.text, private.secrets),
+        text=text,
         language=language_of(request.text),
         goal=conceal(read_goal(root, request.project), private.secrets),
         plain=request.plain,
         checks=[conceal(check.strip(), private.secrets) for check in dict.fromkeys(options.check)],
         expect=[_inside(request.project, path) for path in options.expect],
+        creates=files_to_create(text),
+        runs=commands_to_run(text),
         apply=not options.no_apply,
         allow_test_changes=options.allow_test_changes,
         max_minutes=options.max_minutes,

@@ -59,7 +59,7 @@ def _site(state: TurnState, private: Private) -> Site:
         project=task.project,
         in_place=task.in_place,
         carry_from=state.carry_from,
-        expect=task.expect,
+        expect=task.expect + task.creates,
         confinement=task.confinement,
         allow_network=task.allow_network,
         hide=task.hide,

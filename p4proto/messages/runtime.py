@@ -23,6 +23,8 @@ class Failure(Message):
     def of(cls, error: Exception) -> "Failure":
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             error = DiskFullError("The disk is full. Make room, and P4 will go on.")
+        elif isinstance(error, OSError):
+            error = P4Error(f"P4 could not use {error.filename or 'its files'}: {error.strerror}.")
         if isinstance(error, P4Error):
             return cls(error=type(error).__name__, text=str(error))
         return cls(error="P4Error", text=f"{type(error).__name__}: {error}")

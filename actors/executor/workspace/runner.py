@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from actors.common.secrets import reveal
 from actors.executor import sandbox
 from actors.executor.workspace import disk
 from actors.executor.workspace.mirror import Mirror
@@ -47,7 +48,9 @@ class Runner:
             if not follows_on:
                 disk.remove(self.turn.work / "scratch" / "checks")
             layout = self._layout(ready(follows_on), "checks", borrowed)
-            done = sandbox.run(check.command, site, layout, site.timeout_seconds, self.stop)
+            # The user may have typed a secret into a check. The model gets no such way to read one.
+            command = reveal(check.command, site.secrets) if check.source == "user" else check.command
+            done = sandbox.run(command, site, layout, site.timeout_seconds, self.stop)
             self.checkpoint()
             timeout = f"\n[Timed out after {site.timeout_seconds:g} s.]" if done.timed_out else ""
             runs.append(

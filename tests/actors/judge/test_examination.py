@@ -32,12 +32,12 @@ def test_reading_a_verdict(content, needs_acceptance, result):
 
 
 def test_the_cheapest_check_refuses_first_and_the_judge_is_not_asked():
-    game = play(FINISH, expect=["out.csv"], text="Run `ls -la`", **CHECK)
+    game = play(FINISH, expect=["out.csv"], runs=["ls -la"], **CHECK)
     assert game.outcome == ("blocked", "missing_artifact") and game.table.sent("judge") == []
 
 
 def test_a_required_command_that_ran_is_enough():
-    assert play(FINISH, run("ls -la"), FINISH, text="Run `ls -la`").outcome == ("success", None)
+    assert play(FINISH, run("ls -la"), FINISH, runs=["ls -la"]).outcome == ("success", None)
 
 
 def test_a_broken_judge_gets_one_more_try():

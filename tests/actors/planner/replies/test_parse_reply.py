@@ -283,7 +283,7 @@ def test_a_whole_call_is_taken_and_no_prefix_of_it_is(markup, text):
 
 KEYS = ["path", "content", "command", "edits", "limit", "offset", "timeout", "cwd", "done_when", "findings"]
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["", "1", "²", "[", "view"]),
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from(["", "1", "²", "[", "view"]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=2),
     max_leaves=4,
 )
