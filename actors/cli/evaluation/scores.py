@@ -29,7 +29,8 @@ def result_line(label: str, result: Record) -> Line:
     verdict = result["verdict"].replace("_", " ") + (f" ({result['reason']})" if result["reason"] else "")
     figures = f" · {count(result['steps'], 'step')} · {duration(result['seconds'])}"
     style = "red bold" if result["verdict"] == "false_success" else ""
-    return line(mark(result["verdict"] == "solved"), f"{label}  ", (style, verdict), ("dim", figures))
+    spans = f"{label}  ", (style, verdict), ("dim", figures)
+    return line(mark(result["verdict"] == "solved"), *spans, overflow="clip")
 
 
 def score_table(scores: Sequence[Record]) -> Iterator[Line]:
