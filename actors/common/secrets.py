@@ -7,18 +7,29 @@ SHORTEST_SECRET = 6
 
 
 def conceal(text: str, secrets: Mapping[str, str]) -> str:
-    for name, value in sorted(secrets.items(), key=lambda secret: -len(secret[1])):
-        if len(value) >= SHORTEST_SECRET:
-            text = text.replace(value, _placeholder(name))
+    for placeholder, value in sorted(placeholders(secrets).items(), key=lambda secret: -len(secret[1])):
+        text = text.replace(value, placeholder)
     return text
 
 
 def reveal(text: str, secrets: Mapping[str, str]) -> str:
-    """Undoes `conceal`, so that a file which the model read and writes back keeps its values."""
-    for name, value in secrets.items():
-        text = text.replace(_placeholder(name), value)
+    """Undoes `conceal`. Text from a model must not be given every secret, since it can name any."""
+    for placeholder, value in placeholders(secrets).items():
+        text = text.replace(placeholder, value)
     return text
 
 
-def _placeholder(name: str) -> str:
-    return f"[hidden:{name}]"
+def placeholders(secrets: Mapping[str, str]) -> dict[str, str]:
+    """Each value that is concealed, by what stands for it."""
+    parts = {**secrets, **by_line(secrets)}
+    return {f"[hidden:{name}]": value for name, value in parts.items() if len(value) >= SHORTEST_SECRET}
+
+
+def by_line(secrets: Mapping[str, str]) -> dict[str, str]:
+    """Pages, diffs and grep split text at line ends, so each line of a secret is one too."""
+    parts = {}
+    for name, value in secrets.items():
+        lines = value.splitlines()
+        for number, line in enumerate(lines, 1):
+            parts[name if value == line else f"{name}:{number}"] = line
+    return parts

@@ -8,12 +8,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from actors.executor import steps
+from actors.executor.hiding import hidden_rules
 from actors.executor.tools import overview
 from actors.executor.workspace import closing, disk, opening
 from actors.executor.workspace.base import Workspace
 from actors.executor.workspace.review import review
 from actors.executor.workspace.runner import Runner
-from actors.executor.workspace.scope import hidden_patterns
 from actors.executor.workspace.store import TurnStore, empty_trash
 from actors.executor.workspace.versions import named
 from actors.executor.workspace.vetting import require_folder
@@ -72,8 +72,9 @@ class Lane:
                 return Ran(effect=steps.run_tool(job, workspace, self.runner))
             if isinstance(job, Inspect):
                 return review(job, workspace, self.runner.checkpoint)
-            runs = job.checks and workspace.run_checks(job.site, job.checks, job.originals, self.runner)
-            return Checked(runs=runs)
+            if not job.checks:
+                return Checked(runs=[])
+            return Checked(runs=workspace.run_checks(job.site, job.checks, job.originals, self.runner))
 
     def _use_the_wait(self, job: Job) -> None:
         """Does what the answer did not need, while the model is busy."""
@@ -94,11 +95,11 @@ class Lane:
             workspace.prepare(self.runner.checkpoint)
             carried, notices = list(named(workspace.start)), opening.notices(self.turn)
             folder = workspace.folder
-        hidden = hidden_patterns(Path(site.project), site.hide, self.turn.root.path)
+        hidden = hidden_rules(site, self.turn.root.path)
         try:
             instructions, listing = overview(folder, hidden, site.secrets)
         except UndecodableError as error:
-            instructions, listing = overview(folder, [*hidden, "/AGENTS.md"], site.secrets)
+            instructions, listing = overview(folder, f"{hidden}\n/AGENTS.md", site.secrets)
             notices.append(str(error))
         return Opened(instructions=instructions, listing=listing, carried=carried, notices=notices)
 

@@ -2,18 +2,19 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import psutil
 
+from actors.executor.paths import within
 from actors.executor.sandbox import Completed
-from actors.executor.tools import Bench, run_file_tool
+from actors.executor.tools import Bench, FileResult, run_file_tool
 from actors.executor.workspace import disk
 from actors.executor.workspace.base import Workspace
 from actors.executor.workspace.runner import Runner
-from actors.executor.workspace.scope import hidden_patterns, within
 from actors.executor.workspace.versions import fingerprint, named
 from p4proto.actions import ACTIONS, Edit, Look, RunCommand
 from p4proto.errors import UsageError
@@ -33,7 +34,7 @@ def run_tool(request: RunTool, workspace: Workspace, runner: Runner) -> Effect:
         raise UsageError(f"{request.tool_name} is not a tool.")
     workspace.prepare(runner.checkpoint)
     if isinstance(action, Look):
-        return _file_tool(request, action, workspace)
+        return _file_tool(request, action, workspace).effect
 
     started, ended = (workspace.turn.work / f"{event}-{request.step}" for event in ("started", "ended"))
     if ended.exists() and ended.stat().st_size:
@@ -41,12 +42,10 @@ def run_tool(request: RunTool, workspace: Workspace, runner: Runner) -> Effect:
     # Neither file is synced, so after a restart of the machine their absence proves nothing.
     if started.exists() or request.issued < _boot_time():
         effect = Effect(ok=False, output=INTERRUPTED, interrupted=True)
+    elif isinstance(action, RunCommand):
+        effect = _command(request.site, action, workspace, runner, started)
     else:
-        started.touch()
-        if isinstance(action, RunCommand):
-            effect = _command(request.site, action, workspace, runner)
-        else:
-            effect = _edit(request, action, workspace)
+        effect = _edit(request, action, workspace, started)
     result = workspace.result(stored=False)
     state = fingerprint(result.differences) if result.is_own else ""
     effect = effect.model_copy(update={"files_state": state, "changed_files": list(named(result.changes))})
@@ -55,36 +54,48 @@ def run_tool(request: RunTool, workspace: Workspace, runner: Runner) -> Effect:
     return effect
 
 
-def _edit(request: RunTool, action: Edit, workspace: Workspace) -> Effect:
+@contextmanager
+def _marked(started: Path) -> Iterator[None]:
+    """Records that a call has begun. One that a full disk kept from beginning may be sent again."""
+    started.touch()
+    try:
+        yield
+    except OSError:
+        started.unlink()
+        raise
+
+
+def _edit(request: RunTool, action: Edit, workspace: Workspace, started: Path) -> Effect:
     target = None
     with suppress(ValueError):  # not a path at all, as the tool will say
         if request.site.in_place:
             target = within(workspace.folder, os.path.realpath(workspace.folder / action.path))
     with workspace.step(writes=target):
-        return _file_tool(request, action, workspace)
+        with _marked(started):
+            effect, written = _file_tool(request, action, workspace)
+        if written:
+            workspace.note_edit(written)
+        return effect
 
 
-def _file_tool(request: RunTool, action: Look | Edit, workspace: Workspace) -> Effect:
+def _file_tool(request: RunTool, action: Look | Edit, workspace: Workspace) -> FileResult:
     site, snapshot, started = request.site, workspace.snapshot, time.monotonic()
-    project = Path(site.project)
     bench = Bench(
         folder=workspace.folder,
-        project=project,
+        project=Path(site.project),
         borrowed=(*snapshot.borrowed, *snapshot.left_out),  # no write to either could be applied or undone
-        hidden=tuple(hidden_patterns(project, site.hide, workspace.turn.root.path)),
+        scope=snapshot.scope,
         secrets=site.secrets,
         chunk_bytes=site.chunk_bytes,
         output_bytes=site.output_bytes,
     )
     effect, written = run_file_tool(bench, action, request.seen)
-    if written:
-        workspace.note_edit(written)
-    return effect.model_copy(update={"seconds": time.monotonic() - started})
+    return FileResult(effect.model_copy(update={"seconds": time.monotonic() - started}), written)
 
 
-def _command(site: Site, action: RunCommand, workspace: Workspace, runner: Runner) -> Effect:
+def _command(site: Site, action: RunCommand, workspace: Workspace, runner: Runner, started: Path) -> Effect:
     timeout = min(action.timeout_seconds or site.timeout_seconds, site.timeout_seconds)
-    with workspace.command():
+    with workspace.command(), _marked(started):
         done = runner.command(site, action.command, timeout, workspace.folder, workspace.snapshot.borrowed)
     output = _describe(done, timeout)
     return Effect(

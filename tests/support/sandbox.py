@@ -17,6 +17,13 @@ class Bubblewrap(NamedTuple):
     program: Path
     has_overlays: bool
 
+    def install(self, folder):
+        """Puts a `bwrap` that is this one in a folder, for the front of a PATH."""
+        hide_overlays = "" if self.has_overlays else '[ "$1" != --help ] || exit\n'
+        write(folder, {"bwrap": f"#!/bin/sh\n{hide_overlays}exec '{self.program}' \"$@\"\n"})
+        (folder / "bwrap").chmod(0o755)
+        return folder
+
 
 def _bubblewraps():
     """The one on PATH, and those in P4_TEST_BWRAPS: a path list of programs, or of their folders.
@@ -74,11 +81,7 @@ class Box:
         self.passed, self.borrowed, self.options, self.stop = [], (), {}, Stop()
         if not self.in_place:
             self.has_overlays = way.has_overlays
-            launcher = self.base / "launcher/bwrap"
-            hide_overlays = "" if way.has_overlays else '[ "$1" != --help ] || exit\n'
-            write(self.base, {launcher: f"#!/bin/sh\n{hide_overlays}exec '{way.program}' \"$@\"\n"})
-            launcher.chmod(0o755)
-            self.put_on_path(launcher.parent)
+            self.put_on_path(way.install(self.base / "launcher"))
 
     def put_on_path(self, folder):
         self.client["PATH"] = f"{folder}{os.pathsep}{self.client['PATH']}"

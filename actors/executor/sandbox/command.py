@@ -1,5 +1,6 @@
 """Running one shell command under a turn's confinement."""
 
+import errno
 import os
 import shutil
 import time
@@ -29,7 +30,10 @@ class Completed(NamedTuple):
 
 
 def run(command: str, site: Site, layout: Layout, timeout: float, stop: Stop) -> Completed:
-    """Blocks until the command and all that it started have ended. The calling thread must outlive it."""
+    """Blocks until the command and all that it started have ended. The calling thread must outlive it.
+
+    Raises OSError if the disk is too full for it to start.
+    """
     if stop.is_set():
         return Completed(STOPPED, "", 0)
     started = time.monotonic()
@@ -42,6 +46,8 @@ def run(command: str, site: Site, layout: Layout, timeout: float, stop: Stop) ->
         _check(command)
         ending, code = launch(Job(arguments, environment, capture, started + timeout, stop), site, layout)
     except (LaunchError, OSError) as error:
+        if os.strerror(errno.ENOSPC) in str(error):  # no fault of the command's, and worth waiting out
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
         output = conceal(f"The command did not start: {error}", site.secrets)
         return Completed(NOT_STARTED, output, time.monotonic() - started)
     seconds, output = time.monotonic() - started, capture.text()

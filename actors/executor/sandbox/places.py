@@ -1,11 +1,11 @@
 """The paths that matter to every confinement: those hidden from commands, and those opened to them."""
 
-import glob
 import os
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
+from actors.executor.hiding import hidden_elsewhere, hidden_rules, hidden_under
+from actors.executor.paths import expand, home, matches
 from actors.executor.sandbox.layout import Layout
 from p4proto.messages.executor import Site
 from p4proto.paths import shared_folder
@@ -38,10 +38,6 @@ _MOVED_BY = {
 }
 
 
-def home(site: Site) -> Path:
-    return Path(site.environment.get("HOME") or Path.home())
-
-
 def own(layout: Layout) -> list[Path]:
     """P4's state and its sockets."""
     return [layout.root.resolve(), shared_folder().resolve()]
@@ -57,20 +53,21 @@ def credentials(site: Site) -> list[Path]:
         path.resolve()
         for each in {home(site), Path(os.path.expanduser("~"))}
         for pattern in patterns
-        for path in _matches(pattern, each, each)
+        for path in matches(pattern, each, each)
         if os.access(path, os.R_OK)
     }
     return sorted(found - set(writable(site)))
 
 
 def configured(site: Site, layout: Layout) -> list[Path]:
-    """What `hide` names: paths or globs. As in .gitignore, a bare name counts anywhere in the project."""
-    project = Path(site.project)
-    anchored = [*site.hide, *(name.lstrip("/") for name in site.hide if name.startswith("/"))]
-    paths = [path for name in filter(None, anchored) for path in _matches(name, home(site), project)]
-    if bare := tuple(name.rstrip("/") for name in site.hide if "/" not in name.rstrip("/")):
-        paths += _named_anywhere(bare, project, layout)
-    return list(dict.fromkeys(path.resolve() for path in paths))
+    """What `hide` names. A link cannot be covered, so what it leads to is."""
+    if not site.hide:
+        return []
+    project, rules = Path(site.project), hidden_rules(site, layout.root)
+    inside = [*hidden_under(rules, project, "", layout.borrowed), *_hidden_in_lent(rules, project, layout)]
+    paths = [*(project / each for each in inside), *hidden_elsewhere(site)]
+    found = dict.fromkeys(path.resolve() for path in paths if os.path.exists(path))
+    return [path for path in found if path != layout.root]
 
 
 def hidden(site: Site, layout: Layout) -> list[Path]:
@@ -78,7 +75,7 @@ def hidden(site: Site, layout: Layout) -> list[Path]:
 
 
 def writable(site: Site) -> list[Path]:
-    return [Path(os.path.realpath(_expand(name, home(site), Path(site.project)))) for name in site.writable]
+    return [Path(os.path.realpath(expand(name, home(site), Path(site.project)))) for name in site.writable]
 
 
 def open_writable(site: Site) -> list[Path]:
@@ -90,27 +87,7 @@ def open_writable(site: Site) -> list[Path]:
     return paths
 
 
-@lru_cache(maxsize=8)  # a layout is one turn's
-def _named_anywhere(globs: tuple[str, ...], project: Path, layout: Layout) -> list[Path]:
-    unsearched = {str(layout.root), *(str(project / each) for each in (".git", *layout.borrowed))}
-    found = []
-    for folder, folders, files in os.walk(project):
-        named = {name for name in (*folders, *files) if any(fnmatchcase(name, each) for each in globs)}
-        found += [Path(folder, name) for name in named if os.path.exists(f"{folder}/{name}")]
-        folders[:] = [name for name in folders if name not in named and f"{folder}/{name}" not in unsearched]
-    return found
-
-
-def _expand(name: str, home: Path, base: Path) -> Path:
-    return home / name[2:] if name == "~" or name.startswith("~/") else base / name
-
-
-def _matches(name: str, home: Path, base: Path) -> list[Path]:
-    literal = _expand(name, home, base)
-    if os.path.exists(literal):
-        return [literal]
-    if not glob.has_magic(name):
-        return []
-    pattern = _expand(name, Path(glob.escape(str(home))), Path(glob.escape(str(base))))
-    matches = glob.glob(str(pattern), recursive=True, include_hidden=True)
-    return [Path(each) for each in matches if os.path.exists(each)]
+@lru_cache(maxsize=8)  # a layout is one turn's, and these folders are the large ones
+def _hidden_in_lent(rules: str, project: Path, layout: Layout) -> list[str]:
+    folders = (each for each in layout.borrowed if Path(each).name != ".git")
+    return [path for folder in folders for path in hidden_under(rules, project, folder)]

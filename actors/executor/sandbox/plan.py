@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from actors.executor.paths import home
 from actors.executor.sandbox import linux, places
 from actors.executor.sandbox.caches import CACHES, Cache, caches_for_project
 from actors.executor.sandbox.layout import Layout
@@ -32,7 +33,8 @@ class Plan:
         self._show_tools()
         self._lend_caches()
         self._open_writable()
-        hidden = places.hidden(site, layout)
+        self._configured = places.configured(site, layout)
+        hidden = [*places.own(layout), *places.credentials(site), *self._configured]
         self._lend_dependencies(hidden)
         self._protect_git()
         for path in sorted(hidden):
@@ -47,7 +49,10 @@ class Plan:
         self._stamp.touch()
 
     def serves(self, site: Site, layout: Layout) -> bool:
-        return site == self.site and layout == self.layout and os.path.exists(self._stamp)
+        if site != self.site or layout != self.layout or not os.path.exists(self._stamp):
+            return False
+        # A copy gains none of the user's files, but the project itself may gain one that is to be hidden.
+        return layout.folder != self._project or places.configured(site, layout) == self._configured
 
     def arguments(self) -> list[str]:
         """The mounts for a command that starts now.
@@ -76,7 +81,7 @@ class Plan:
 
     def _show_tools(self) -> None:
         """Brings back what the environment names, where private temporary folders have covered it."""
-        named = [places.home(self.site), *_named_paths(self.site.environment)]
+        named = [home(self.site), *_named_paths(self.site.environment)]
         named += [self._project / each / "bin" for each in self.layout.borrowed]
         needed = {Path(os.path.realpath(path)) for path in named} | set(named)
         for folder in [each for each in needed if each.name in _PROGRAM_FOLDERS]:
@@ -88,7 +93,7 @@ class Plan:
 
     def _lend_caches(self) -> None:
         for cache in CACHES:
-            named = self.site.environment.get(cache.variable) or places.home(self.site) / cache.usual
+            named = self.site.environment.get(cache.variable) or home(self.site) / cache.usual
             folder = Path(os.path.realpath(self._project / named))
             if any(folder.is_relative_to(each) for each in (self._project, *self._opened)):
                 continue

@@ -1,12 +1,13 @@
 """The file tools. A new one is a function, and a line in TOOLS.
 
-bench, places, disk   where a tool works, what a path means there, and how files are opened and replaced
+bench, places, files  where a tool works, what a path means there, and how files are opened and replaced
 document, pages       a file as text, and as much of it as fits in one result
 reading, editing      the tools on one file, and the read guard
 matching, indentation what replace_text forgives; nearest, what it shows on a miss
-tree, searching, scan the tools on many files
+tree, searching       the tools on many files; search_program does the matching
 """
 
+import errno
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -37,12 +38,14 @@ class FileResult(NamedTuple):
 
 
 def run_file_tool(bench: Bench, action: Look | Edit, seen: Knowledge) -> FileResult:
-    """Whatever the model sends, the answer is a result and not an exception."""
+    """Whatever the model sends, the answer is a result. A full disk raises OSError, with no file changed."""
     try:
         outcome = TOOLS[type(action)](bench, action, seen)
     except ToolError as error:
         outcome = error.outcome
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
         outcome = Outcome(f"{action.name} failed, and changed nothing: {error.strerror}.", ok=False)
     effect = Effect(
         ok=outcome.ok,

@@ -6,8 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from actors.common.secrets import conceal, reveal
+from actors.common.secrets import by_line, conceal, placeholders
+from actors.executor.hiding import is_hidden
+from actors.executor.workspace.scope import Scope
 from p4proto.evidence import Seen
+from p4proto.text import unix_lines
 
 Knowledge = dict[str, Seen] | None
 """What the model has been shown, by path. None turns the read guard off."""
@@ -21,7 +24,7 @@ class Bench:
     folder: Path  # the turn's private copy, or the project itself
     project: Path  # the path by which the model knows `folder`
     borrowed: tuple[str, ...] = ()  # dependency folders: read from `project`, never written
-    hidden: tuple[str, ...] = ()  # as in .gitignore, so "/name" means the top level alone
+    scope: Scope = field(default_factory=Scope)  # what is hidden, ignored or tracked
     secrets: Mapping[str, str] = field(default_factory=dict)
     chunk_bytes: int = 6000
     output_bytes: int = 12000
@@ -33,19 +36,26 @@ class Bench:
 
     @cached_property
     def secret_lines(self) -> dict[str, str]:
-        """Pages and search results split text at line ends, so each line of a secret is one too."""
-        secrets = {}
-        for name, value in self.secrets.items():
-            lines = value.splitlines()
-            for number, line in enumerate(lines, 1):
-                secrets[name if len(lines) == 1 else f"{name}:{number}"] = line
-        return secrets
+        """Concealing these moves no line."""
+        return by_line(self.secrets)
 
     def conceal(self, text: str) -> str:
         return conceal(text, self.secret_lines)
 
-    def reveal(self, text: str) -> str:
-        return reveal(text, {**self.secrets, **self.secret_lines})
+    def reveal(self, text: str, file_text: str) -> str:
+        """Gives back the secrets that a file holds already, so that an edit keeps them and spreads none."""
+        for placeholder, value in placeholders(self.secrets).items():
+            if unix_lines(value) in file_text:
+                text = text.replace(placeholder, value)
+            elif placeholder in text and placeholder not in file_text:
+                raise ToolError(
+                    f"Nothing was written: {placeholder} stands for a secret, which this file does not hold. "
+                    "Leave it out, and have the code read it from the environment."
+                )
+        return text
+
+    def hides(self, path: str, is_folder: bool) -> bool:
+        return is_hidden(self.scope.hidden, path, is_folder)
 
     def presentable(self, output: str) -> str:
         """Free of secrets, valid as UTF-8, and within bounds."""

@@ -1,8 +1,8 @@
 """write_file, append_file and replace_text, behind the chunk budget and the read guard."""
 
 from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, counted, size
-from actors.executor.tools.disk import replace_file
 from actors.executor.tools.document import Document, Splice, count_lines, digest
+from actors.executor.tools.files import replace_file
 from actors.executor.tools.matching import Match, find_matches
 from actors.executor.tools.nearest import nearest_lines
 from actors.executor.tools.pages import after_showing, lines_known, page_of, render
@@ -15,8 +15,9 @@ from p4proto.text import unix_lines
 
 
 def write_file(bench: Bench, action: WriteFile, seen: Knowledge) -> Outcome:
-    place, content = _target(bench, action.path), _content(bench, action)
+    place = _target(bench, action.path)
     document = load(place)
+    content = _content(bench, action, document)
     if document is None:
         return _create(bench, place, content)
     # A file with no line end yet has no style to keep.
@@ -30,8 +31,9 @@ def write_file(bench: Bench, action: WriteFile, seen: Knowledge) -> Outcome:
 
 
 def append_file(bench: Bench, action: AppendFile, seen: Knowledge) -> Outcome:
-    place, content = _target(bench, action.path), _content(bench, action)
+    place = _target(bench, action.path)
     document = load(place)
+    content = _content(bench, action, document)
     if document is None:
         return _create(bench, place, content)
     if not content:
@@ -52,7 +54,7 @@ def replace_text(bench: Bench, action: ReplaceText, seen: Knowledge) -> Outcome:
     if document is None:
         raise missing(bench, place, otherwise="To create it, send write_file.")
     before = _guard(bench, place, document, seen, action)
-    old, new = (unix_lines(bench.reveal(text)) for text in (action.old_text, action.new_text))
+    old, new = (unix_lines(bench.reveal(text, document.text)) for text in (action.old_text, action.new_text))
     if not old and document.text:
         raise ToolError("old_text is empty. Quote the text to replace, or send append_file to add some.")
     splice, forgiven = _only_match(bench, place, document, old, new)
@@ -68,7 +70,7 @@ def _target(bench: Bench, path: str) -> Place:
     place = locate(bench, path)
     if place.borrowed:
         raise ToolError(
-            f"{place.borrowed} holds installed dependencies, and a change there would not be kept. "
+            f"{place.borrowed} holds dependencies or bulky ignored files, and a change there is not kept. "
             "Change the project's own files instead."
         )
     if path.endswith("/"):
@@ -76,14 +78,14 @@ def _target(bench: Bench, path: str) -> Place:
     return place
 
 
-def _content(bench: Bench, action: WriteFile | AppendFile) -> str:
+def _content(bench: Bench, action: WriteFile | AppendFile, document: Document | None) -> str:
     if size(action.content) > bench.chunk_bytes:
         raise ToolError(
             f"Nothing was written: content is {size(action.content)} bytes, and the limit is "
             f"{bench.chunk_bytes}. Send {action.name} with the first part, then append_file with each "
             "next part. To change part of a file, send replace_text."
         )
-    return bench.reveal(action.content)
+    return bench.reveal(action.content, document.text if document else "")
 
 
 def _guard(

@@ -1,11 +1,7 @@
 """What a path from the model means, and whether a tool may go there."""
 
 import os
-import re
 import sys
-from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +9,6 @@ from actors.executor.tools.bench import Bench, ToolError
 
 MAX_PATH_CHARACTERS = 4096
 MAX_SYMLINKS = 40
-IGNORE_CASE = sys.platform == "darwin"
 
 
 class Place(NamedTuple):
@@ -64,25 +59,6 @@ def locate(bench: Bench, path: str) -> Place:
     return place
 
 
-@lru_cache(maxsize=8)
-def hider(hidden: tuple[str, ...]) -> Callable[[str], bool]:
-    """Tells whether a relative path is hidden. A folder's path ends with a slash."""
-    if not hidden:
-        return lambda path: False
-    from pathspec import PathSpec, Pattern
-
-    fold = str.lower if IGNORE_CASE else str
-    entries = [fold(entry).removeprefix("./") for entry in hidden]
-    # Each entry also stands for itself, since a real name may have brackets in it.
-    literal = tuple(entry.strip("/") + "/" for entry in entries)
-    patterns: list[Pattern] = []
-    for entry in entries:
-        with suppress(ValueError, re.error):  # then it is a name alone
-            patterns += PathSpec.from_lines("gitignore", [entry], backend="simple").patterns
-    globs = PathSpec(patterns, backend="simple")
-    return lambda path: fold(path + "/").startswith(literal) or globs.match_file(fold(path))
-
-
 def _place(bench: Bench, here: Path) -> Place:
     path = "/".join(here.parts[len(bench.project.parts) :])
     borrowed = next((name for name in bench.borrowed if f"{path}/".startswith(name.rstrip("/") + "/")), "")
@@ -92,7 +68,7 @@ def _place(bench: Bench, here: Path) -> Place:
 def _require_visible(bench: Bench, place: Place) -> None:
     if ".git" in place.path.lower().split("/"):
         raise ToolError("File tools do not touch .git. To see history, send run_command with git log.")
-    if place.path and hider(bench.hidden)(place.path + ("/" if os.path.isdir(place.file) else "")):
+    if place.path and bench.hides(place.path, os.path.isdir(place.file)):
         raise ToolError(f"{place.path} is hidden from you by the user's settings. Go on without it.")
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 
 from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, counted
-from actors.executor.tools.disk import open_file
 from actors.executor.tools.document import MAX_FILE_BYTES, Document
+from actors.executor.tools.files import open_file
 from actors.executor.tools.pages import after_showing, fill_page, page_of, render
 from actors.executor.tools.places import Place, locate
 from actors.executor.tools.tree import missing

@@ -1,4 +1,4 @@
-"""search_code. The matching is done by `scan`, in a process of its own."""
+"""search_code. The matching is done by `search_program`, in a process of its own."""
 
 import json
 import subprocess
@@ -14,7 +14,7 @@ from p4proto.text import unix_lines
 
 MAX_MATCHES = 60
 MAX_SECONDS = 10.0
-SCANNER = Path(__file__).with_name("scan.py")
+SCANNER = Path(__file__).with_name("search_program.py")
 
 
 def search_code(bench: Bench, action: SearchCode, seen: Knowledge) -> Outcome:
@@ -23,7 +23,7 @@ def search_code(bench: Bench, action: SearchCode, seen: Knowledge) -> Outcome:
     job = {
         "folder": str(place.base),
         "files": files,
-        "query": unix_lines(bench.reveal(action.query)),
+        "query": unix_lines(action.query),
         "secrets": bench.secret_lines,
         "max_matches": MAX_MATCHES + 1,
         "max_bytes": MAX_FILE_BYTES,

@@ -8,11 +8,14 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from actors.executor.paths import join
 from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, counted, size
-from actors.executor.tools.places import Place, hider, locate
+from actors.executor.tools.places import Place, locate
+from actors.executor.workspace.entries import entry_at
+from actors.executor.workspace.ignore import CACHES
 from p4proto.actions import ListFiles
 
-CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store")
+UNLISTED = CACHES | {".DS_Store"}
 MAX_ENTRIES = 200
 MAX_SECONDS = 20
 MAX_COMPARED_NAMES = 5000
@@ -49,12 +52,13 @@ def files_at(bench: Bench, place: Place) -> list[str]:
     # Ignore rules stop at a nested repository, as they do for git.
     above = (place.file, *place.file.parents)[: len(Path(place.path).parts)]
     top = next((folder for folder in above if os.path.lexists(folder / ".git")), place.base)
-    files = [] if place.borrowed else _walk(place.base, top, place.file, deadline)
+    files = [] if place.borrowed else _in_scope(bench, place, _walk(place.base, top, place.file, deadline))
     if not files and place.path:
         files = _walk(place.base, top, place.file, deadline, respect_ignores=False)
-    is_hidden = hider(bench.hidden)
     dependencies = () if place.borrowed else tuple(name.rstrip("/") + "/" for name in bench.borrowed)
-    return sorted(path for path in files if not path.startswith(dependencies) and not is_hidden(path))
+    return sorted(
+        path for path in files if not path.startswith(dependencies) and not bench.hides(path, False)
+    )
 
 
 def missing(bench: Bench, place: Place, otherwise: str = "Send list_files to see what does.") -> ToolError:
@@ -67,6 +71,18 @@ def fitting(bench: Bench, lines: list[str]) -> list[str]:
     """The first lines, as many as one result can carry."""
     room = bench.room
     return [line for line in map(bench.conceal, lines) if (room := room - size(line) - 1) >= 0]
+
+
+def _in_scope(bench: Bench, place: Place, files: list[str]) -> list[str]:
+    """git saw only the ignore files. The turn also knows what is tracked, and the rules from outside."""
+    folders = {path.rpartition("/")[0] for path in files} - {""}
+    ignored = {folder for folder in folders if bench.scope.is_ignored(folder, True)}
+    kept = [path for path in files if path.rpartition("/")[0] not in ignored]
+    for path in bench.scope.pinned.difference(kept):
+        entry = path.startswith(join(place.path, "")) and entry_at(place.base, path)
+        if entry and not entry.is_folder:
+            kept.append(path)
+    return kept
 
 
 def _entries(files: list[str], level: int) -> list[str]:
@@ -98,7 +114,7 @@ def _near_names(bench: Bench, place: Place) -> list[str]:
 
 def _walk(base: Path, top: Path, folder: Path, deadline: float, respect_ignores: bool = True) -> list[str]:
     prefix = "" if top == base else f"{top.relative_to(base)}/"
-    options = ["--exclude-standard", *(f"--exclude={name}" for name in CACHES)] if respect_ignores else []
+    options = ["--exclude-standard", *(f"--exclude={name}" for name in UNLISTED)] if respect_ignores else []
     files = []
     for name in _ls_files(top, [*options, "--", str(folder.relative_to(top))], deadline):
         if name.endswith("/"):  # a nested repository, which git does not enter

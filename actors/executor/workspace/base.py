@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from actors.executor.paths import join, parents
 from actors.executor.workspace import disk
 from actors.executor.workspace.entries import CLOCK_TICK_NS, entry_at
 from actors.executor.workspace.runner import Runner
@@ -82,7 +83,7 @@ class Workspace(ABC):
 
     def restoring(self, originals: list[str]) -> ChangeSet:
         """What turns these paths, and the folders that held them, back into what they were."""
-        wanted = {each for path in originals for each in (*disk.parents(path), path)}
+        wanted = {each for path in originals for each in (*parents(path), path)}
         return {
             path: Change(after, before)
             for path, (before, after) in self.differences(stored=True).items()
@@ -93,7 +94,7 @@ class Workspace(ABC):
 def _drop_bytecode(folder: Path, path: str) -> None:
     """Python trusts bytecode whose source has the same size, and the same time in whole seconds."""
     parent, _, name = path.rpartition("/")
-    cache = disk.join(parent, "__pycache__")
+    cache = join(parent, "__pycache__")
     if name.endswith(".py") and (entry := entry_at(folder, cache)) and entry.is_folder:
         for compiled in (folder / cache).glob(f"{glob.escape(name[:-3])}.*.pyc"):
             with suppress(OSError):

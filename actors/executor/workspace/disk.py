@@ -25,16 +25,6 @@ def carry_on() -> None:
     """The checkpoint of work that is never abandoned."""
 
 
-def parents(path: str) -> list[str]:
-    """The folders above a relative path, outermost first: `a/b/c` gives `a` and `a/b`."""
-    parts = path.split("/")
-    return ["/".join(parts[:depth]) for depth in range(1, len(parts))]
-
-
-def join(folder: str, name: str) -> str:
-    return f"{folder}/{name}" if folder else name
-
-
 def save(file: Path, value: object, durable: bool = False) -> None:
     """Writes a record whole or not at all. The caller holds the lock that covers it."""
     draft = file.with_name(f"{file.name}~")
@@ -79,6 +69,18 @@ def remove(path: Path) -> None:
             subprocess.run(["chmod", "-R", "u+rwx", path], capture_output=True)
             subprocess.run(["rm", "-rf", path], capture_output=True)
             path.rmdir()  # it is gone, or this says why not
+
+
+@contextmanager
+def fresh_folder(folder: Path) -> Iterator[None]:
+    """An empty folder to fill. If that fails it goes, so that half a copy does not keep the disk full."""
+    remove(folder)
+    folder.mkdir(mode=0o700, parents=True)
+    try:
+        yield
+    except OSError:
+        remove(folder)
+        raise
 
 
 @contextmanager

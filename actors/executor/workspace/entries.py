@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from actors.executor.workspace.disk import CHUNK_BYTES, parents
+from actors.executor.paths import parents
+from actors.executor.workspace.disk import CHUNK_BYTES
 from actors.executor.workspace.versions import Version
 
 UNSURE = 0  # a stamp that equals no other

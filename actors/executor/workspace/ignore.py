@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from actors.executor.workspace.disk import join, parents
-from actors.executor.workspace.patterns import patterns_in
+from actors.executor.paths import join, parents
+from actors.executor.patterns import patterns_in
 from actors.executor.workspace.repository import Repository, read_ignore_file
 
 CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage"})
@@ -68,8 +68,8 @@ class IgnoreRules:
         self, project: Path, folder: str, names: Iterable[str], environment: Mapping[str, str]
     ) -> list[str]:
         """Takes in the rules that a folder brings. If it is a repository, returns the paths it tracks."""
-        cut, tracked = len(join(folder, "")), []
-        files = []
+        cut, files = len(join(folder, "")), []
+        tracked: list[str] = []
         if ".gitignore" in names:
             files.append((read_ignore_file(project / folder / ".gitignore"), cut, ""))
         if ".git" in names or not folder:

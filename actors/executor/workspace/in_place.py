@@ -31,7 +31,7 @@ class InPlace(Workspace):
         own, before_step = disk.load(self._ledger_file) or ({}, None)
         self._own = read_changes(own)
         self._is_cut_short = before_step is not None
-        if self._is_cut_short:
+        if before_step is not None:
             self._tracker.scan()
             self._account(read_changes(before_step))
 

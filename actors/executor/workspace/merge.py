@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from actors.executor.workspace.disk import parents
+from actors.executor.paths import parents
 from actors.executor.workspace.entries import content_at, entry_at, version_at
 from actors.executor.workspace.ignore import CACHES
 from actors.executor.workspace.shadow import Shadow

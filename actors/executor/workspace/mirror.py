@@ -4,6 +4,7 @@ import os
 import stat
 from pathlib import Path
 
+from actors.executor.paths import parents
 from actors.executor.workspace import disk
 from actors.executor.workspace.entries import create, entry_at, version_of
 from actors.executor.workspace.shadow import Shadow
@@ -59,7 +60,7 @@ class Mirror:
         return scope.is_ignored(path, False)
 
     def _make_folders(self, path: str) -> None:
-        for folder in disk.parents(path):
+        for folder in parents(path):
             if not ((entry := entry_at(self.folder, folder)) and entry.is_folder):
                 self._write(folder, PLAIN_FOLDER, 0)
 
@@ -74,7 +75,7 @@ class Mirror:
     def _is_original(self, path: str) -> bool:
         packed, entry = self._snapshot.files.get(path), entry_at(self.folder, path)
         if packed is None or entry is None:
-            return packed is entry is None
+            return packed is None and entry is None
         if entry.is_folder or entry.mode != packed.mode:
             return entry.mode == packed.mode
         looks_so = (entry.size, entry.modified) == (packed.size, packed.modified)

@@ -10,7 +10,7 @@ from actors.executor.workspace.private import PrivateCopy
 from actors.executor.workspace.snapshot import Snapshot
 from actors.executor.workspace.store import TurnStore
 from actors.executor.workspace.versions import ChangeSet, blobs, is_folder, listed, read_changes
-from actors.executor.workspace.vetting import forget_size, require_folder
+from actors.executor.workspace.vetting import remember_size, require_folder
 from p4proto.errors import UsageError
 from p4proto.messages.executor import Site
 
@@ -31,7 +31,7 @@ def start(site: Site, turn: TurnStore, checkpoint: disk.Checkpoint) -> Workspace
         try:
             snapshot = Snapshot.take(site, turn.root.path, turn.work / "base", checkpoint)
         except UsageError:
-            forget_size(turn.root, project)
+            remember_size(turn.root, project, fits=False)
             raise
         carried, notices = _carry(site, turn, snapshot)
     snapshot.save()

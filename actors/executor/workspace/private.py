@@ -10,8 +10,8 @@ from actors.executor.workspace import disk
 from actors.executor.workspace.base import Workspace
 from actors.executor.workspace.mirror import Mirror
 from actors.executor.workspace.runner import Runner
-from actors.executor.workspace.scan import Stamps
 from actors.executor.workspace.snapshot import Snapshot
+from actors.executor.workspace.stamps import Stamps
 from actors.executor.workspace.store import TurnStore
 from actors.executor.workspace.tracker import Tracker
 from actors.executor.workspace.versions import ChangeSet

@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from actors.executor.tools import Bench
+from actors.common.secrets import conceal
+from actors.executor.paths import within
 from actors.executor.workspace import disk
 from actors.executor.workspace.base import Workspace
-from actors.executor.workspace.scope import within
 from actors.executor.workspace.shadow import Shadow
 from actors.executor.workspace.versions import Change, Version, has_content, listed, named
 from p4proto.messages.executor import Changes, Inspect
@@ -29,8 +29,8 @@ def review(request: Inspect, workspace: Workspace, checkpoint: disk.Checkpoint) 
     unread = workspace.prepare(checkpoint).unread
     changes, shadow = workspace.result().changes, workspace.turn.shadow
     files = named(changes)
-    conceal = Bench(workspace.folder, workspace.folder, secrets=request.site.secrets).conceal
-    diff = conceal(shadow.diff(changes, exact=False).decode(errors="replace"))
+    secrets = request.site.secrets
+    diff = conceal(shadow.diff(changes, exact=False).decode(errors="replace"), secrets)
     missing = [
         name for name in request.required if not _will_exist(workspace, Path(request.site.project), name)
     ]
@@ -51,7 +51,7 @@ def review(request: Inspect, workspace: Workspace, checkpoint: disk.Checkpoint) 
         files={path: _kind(change) for path, change in files.items()},
         missing=missing,
         versions={
-            path: (conceal(_text(shadow, before)), conceal(_text(shadow, after)))
+            path: (conceal(_text(shadow, before), secrets), conceal(_text(shadow, after), secrets))
             for path, (before, after) in files.items()
             if _name(path) in request.versions_of
         },

@@ -1,14 +1,12 @@
 """Which paths of a project can be a turn's changes."""
 
-import glob
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from actors.executor.workspace.disk import parents
+from actors.executor.hiding import is_named
+from actors.executor.paths import parents
 from actors.executor.workspace.ignore import DEPENDENCY_FOLDERS, IgnoreRules, ignores_itself, is_machinery
-from actors.executor.workspace.patterns import patterns_in
 
 
 @dataclass
@@ -33,7 +31,7 @@ class Scope:
         """As `excludes`, for a path in a folder that is known to be part of them."""
         if path in self.outside or is_machinery(path.rpartition("/")[2]):
             return True
-        return bool(self.hidden and patterns_in(self.hidden).verdict(path, is_folder))
+        return is_named(self.hidden, path, is_folder)
 
     def is_ignored(self, path: str, is_folder: bool) -> bool:
         if path in self.pinned or any(path.startswith(f"{folder}/") for folder in self.expected):
@@ -54,18 +52,3 @@ class Scope:
             folder.rpartition("/")[2] in DEPENDENCY_FOLDERS and self.is_ignored(folder, True)
             for folder in parents(path)
         )
-
-
-def within(project: Path, name: str | Path) -> str | None:
-    """A path as the user or the model gave it, relative to the project; None if it is not inside."""
-    path = Path(os.path.normpath(project / name))
-    return path.relative_to(project).as_posix() if project in path.parents else None
-
-
-def hidden_patterns(project: Path, hide: Iterable[str], root: Path) -> list[str]:
-    """Lines of an ignore file for what must not be seen in the project: `hide`, and P4's root."""
-    patterns = [f"/{glob.escape(path)}" for path in [within(project, root)] if path]
-    for name in map(os.path.expanduser, hide):
-        if path := within(project, name):
-            patterns += [f"/{glob.escape(path)}", f"/{path}" if name.startswith(("/", "./")) else name]
-    return patterns

@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from actors.executor.paths import parents
 from actors.executor.workspace import disk
 from actors.executor.workspace.entries import Content
 from actors.executor.workspace.versions import ChangeSet, Version, blobs
@@ -127,7 +128,7 @@ class Shadow:
         files = {path: version for path, version in versions.items() if version and version.blob}
         for path, version in files.items():
             add(path, _git_mode(version.mode), version.blob)
-        for folder in sorted({each for path in files for each in disk.parents(path)}, reverse=True):
+        for folder in sorted({each for path in files for each in parents(path)}, reverse=True):
             add(folder, b"40000", store(folder), order=b"/")
         return store("")
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from actors.executor.workspace import disk
 from actors.executor.workspace.entries import Content, Entry, content_at, create
 from actors.executor.workspace.ignore import IgnoreRules
-from actors.executor.workspace.scan import Stamps
 from actors.executor.workspace.scope import Scope
+from actors.executor.workspace.stamps import Stamps
 from actors.executor.workspace.survey import Survey
 from actors.executor.workspace.versions import Version
 from p4proto.errors import P4Error
@@ -39,9 +39,7 @@ class Snapshot:
     def take(cls, site: Site, root: Path, folder: Path, checkpoint: disk.Checkpoint) -> "Snapshot":
         survey = Survey(site, root, checkpoint)
         files, offset = {}, 0
-        disk.remove(folder)
-        folder.mkdir(parents=True)
-        with (folder / "pack").open("wb", buffering=disk.CHUNK_BYTES) as pack:
+        with disk.fresh_folder(folder), (folder / "pack").open("wb", buffering=disk.CHUNK_BYTES) as pack:
             for path, entry in survey.entries.items():
                 checkpoint()
                 try:
@@ -87,9 +85,7 @@ class Snapshot:
 
     def lay_out(self, folder: Path, checkpoint: disk.Checkpoint) -> Stamps:
         """Makes a copy with the project's own times, so that what was out of date there is so here."""
-        disk.remove(folder)
-        folder.mkdir(mode=0o700, parents=True)
-        with (self.folder / "pack").open("rb", buffering=0) as pack:
+        with disk.fresh_folder(folder), (self.folder / "pack").open("rb", buffering=0) as pack:
             for path, packed in self.files.items():
                 checkpoint()
                 create(f"{folder}/{path}", packed.mode, _slice(pack.fileno(), packed), packed.modified)

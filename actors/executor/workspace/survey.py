@@ -4,14 +4,16 @@ import os
 import stat
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from actors.executor.workspace.disk import Checkpoint, carry_on, join
+from actors.executor.hiding import hidden_rules
+from actors.executor.paths import expand, home, join, within
+from actors.executor.workspace.disk import Checkpoint, carry_on
 from actors.executor.workspace.entries import Entry
 from actors.executor.workspace.ignore import BUILD_FOLDERS, DEPENDENCY_FOLDERS, holds_python, is_machinery
-from actors.executor.workspace.scope import Scope, hidden_patterns, within
+from actors.executor.workspace.scope import Scope
 from p4proto.errors import UsageError
 from p4proto.messages.executor import Site
 
@@ -36,11 +38,11 @@ class Survey:
         self.entries: dict[str, Entry] = {}  # what to copy, each folder before what it holds
         self.borrowed: list[str] = []
         self.left_out: list[str] = []
-        self.scope = Scope(hidden="\n".join(hidden_patterns(self.project, site.hide, root)))
+        self.scope = Scope(hidden=hidden_rules(site, root))
         self.scope.expected = [path for name in site.expect if (path := within(self.project, name))]
         self.scope.pin(self.scope.expected)
         for name in () if site.in_place else site.writable:  # commands write to the originals of these
-            if path := within(self.project, os.path.expanduser(name)):
+            if path := within(self.project, expand(name, home(site), self.project)):
                 self._keep_out(path, self.borrowed)
         self._environment = site.environment
         self._files: Counter[str] = Counter()  # these two are by name at the top of the project
@@ -85,7 +87,7 @@ class Survey:
         limit = BUILD_LIMIT if is_build else IGNORED_LIMIT
         if name in DEPENDENCY_FOLDERS or holds_python(folder):
             self._keep_out(path, self.borrowed)
-        elif not weighed and weigh(folder, limit, is_machinery).exceeds(limit):
+        elif not weighed and _weigh(folder, limit).exceeds(limit):
             self._keep_out(path, self.left_out if is_build else self.borrowed)
         return path in self.scope.outside
 
@@ -106,7 +108,7 @@ class Survey:
         )
 
 
-def weigh(folder: str, limit: Weight, skip: Callable[[str], bool]) -> Weight:
+def _weigh(folder: str, limit: Weight) -> Weight:
     """Stops counting once past the limit."""
     files = size = 0
     waiting = [folder]
@@ -115,7 +117,7 @@ def weigh(folder: str, limit: Weight, skip: Callable[[str], bool]) -> Weight:
         for name, status in _listed(folder):
             if not stat.S_ISDIR(status.st_mode):
                 files, size = files + 1, size + status.st_size
-            elif not skip(name):
+            elif not is_machinery(name):
                 waiting.append(f"{folder}/{name}")
     return Weight(files, size)
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from actors.executor.paths import join, parents
 from actors.executor.workspace import disk
 from actors.executor.workspace.entries import create, entry_at, version_at
 from actors.executor.workspace.merge import ClashError, holds_only_caches
@@ -31,8 +32,8 @@ class Swap:
         self._modes = {path: change for path, change in moves.items() if all(map(is_folder, change))}
         self._moves = []
         for number, path in enumerate(sorted(moves.keys() - self._modes.keys())):
-            lasting = [each for each in disk.parents(path) if each not in moves or each in self._modes]
-            stem = disk.join(lasting[-1] if lasting else "", f".p4-{label}-{number}")
+            lasting = [each for each in parents(path) if each not in moves or each in self._modes]
+            stem = join(lasting[-1] if lasting else "", f".p4-{label}-{number}")
             self._moves.append(_Move(path, *moves[path], f"{stem}.old", f"{stem}.new"))
 
     def stage(self, shadow: Shadow) -> None:

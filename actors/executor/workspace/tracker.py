@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from actors.executor.workspace.disk import parents
+from actors.executor.paths import parents
 from actors.executor.workspace.entries import Entry, content_at, entry_at, version_of
-from actors.executor.workspace.scan import Stamps, Touched
 from actors.executor.workspace.shadow import Shadow, ShrankError
 from actors.executor.workspace.snapshot import Snapshot
+from actors.executor.workspace.stamps import Stamps, Touched
 from actors.executor.workspace.survey import COPY_LIMIT
 from actors.executor.workspace.versions import Change, ChangeSet, Version, is_folder
 

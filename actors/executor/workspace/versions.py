@@ -54,9 +54,8 @@ def named(changes: ChangeSet) -> ChangeSet:
 
 
 def fingerprint(changes: ChangeSet) -> str:
-    return hashlib.sha256(pack(sorted((path, after) for path, (_, after) in changes.items()))).hexdigest()[
-        :16
-    ]
+    state = sorted((path, after) for path, (_, after) in changes.items())
+    return hashlib.sha256(pack(state)).hexdigest()[:16]
 
 
 def new_times(paths: Iterable[str]) -> dict[str, int]:

@@ -52,3 +52,9 @@ def test_memory_does_not_grow_with_the_flood():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1_000_000
+
+
+def test_one_line_of_a_longer_secret_is_concealed():
+    capture = Capture(1000, {"PEM": "first-half\nsecond-half", "TOKEN": "from-a-file\n"})
+    capture.add(b"2:second-half from-a-file.")
+    assert capture.text() == "2:[hidden:PEM:2] [hidden:TOKEN:1]."

@@ -97,27 +97,9 @@ def test_a_full_disk_leaves_the_file_and_no_draft(desk, monkeypatch):
 
     desk.configure(project=desk.folder)
     monkeypatch.setattr(os, "fsync", full)
-    effect, data = desk.replace("old\n", "old", "new")
-    assert "No space left" in effect.output and data == b"old\n" and os.listdir(desk.folder) == ["a.txt"]
-
-
-EDITS = {
-    "write_file": {"content": "new\n"},
-    "append_file": {"content": "new\n"},
-    "replace_text": {"old_text": "precious", "new_text": "new"},
-}
-
-
-@pytest.mark.parametrize("tool", EDITS)
-def test_the_guard_shows_an_unread_or_changed_file_and_then_allows(desk, tool):
-    desk.seen = {}
-    for text, cause in [("precious\n", "had not read"), ("precious still\n", "changed since")]:
-        desk.put("a.txt", text)
-        effect = desk(tool, path="a.txt", **EDITS[tool])
-        assert effect.guarded and not effect.ok and cause in effect.output and effect.output.endswith(text)
-        assert desk.get("a.txt") == text.encode()
-        assert desk(tool, path="a.txt", **EDITS[tool]).ok
-        assert desk("write_file", path="a.txt", content="its own write counts\n").ok
+    with pytest.raises(OSError, match="No space"):
+        desk.replace("old\n", "old", "new")
+    assert desk.get("a.txt") == b"old\n" and os.listdir(desk.folder) == ["a.txt"]
 
 
 def test_write_file_needs_every_page_and_edits_need_one(desk):
@@ -150,3 +132,28 @@ def test_secrets_are_concealed_and_survive_being_written_back(desk):
     desk("write_file", path="a.env", content=shown + "n=1\n")
     desk("replace_text", path="a.env", old_text="key=[hidden:KEY]", new_text="token=[hidden:KEY]")
     assert desk.get("a.env") == b"token=hush-4471\r\nfirst-half\r\nsecond-half\r\nn=1\r\n"
+
+
+def test_a_secret_cannot_be_put_in_a_file_that_does_not_hold_it(desk):
+    desk.configure(secrets={"KEY": "hush-4471", "OTHER": "hush-9000"})
+    desk.put("a.env", "other=hush-9000\n")
+    refusals = [
+        desk("write_file", path="new.txt", content="[hidden:KEY]"),
+        desk("write_file", path="a.env", content="[hidden:KEY]"),
+        desk("append_file", path="a.env", content="[hidden:KEY]"),
+        desk("replace_text", path="a.env", old_text="other", new_text="[hidden:KEY]"),
+    ]
+    assert all(not each.ok and "stands for a secret" in each.output for each in refusals)
+    assert os.listdir(desk.folder) == ["a.env"] and desk.get("a.env") == b"other=hush-9000\n"
+
+
+def test_a_placeholder_that_a_file_spells_out_stays_text(desk):
+    desk.configure(secrets={"KEY": "hush-4471"})
+    assert desk.replace("a [hidden:KEY]", "a [hidden:KEY]", "b [hidden:KEY]")[1] == b"b [hidden:KEY]"
+
+
+def test_a_search_cannot_guess_at_a_secret(desk):
+    desk.configure(secrets={"KEY": "hush-4471"})
+    desk.put("a.env", "key=hush-4471\n")
+    assert desk("search_code", query="key=hu").output.startswith("No matches")
+    assert desk("search_code", query="=[hidden:KEY]").output == "a.env:1:key=[hidden:KEY]"

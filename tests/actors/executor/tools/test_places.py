@@ -2,7 +2,10 @@ import os
 
 import pytest
 
+from actors.executor.hiding import hidden_rules
 from actors.executor.tools import editing
+from actors.executor.workspace.scope import Scope
+from p4proto.messages.executor import Site
 
 CALLS = {
     "read_file": {},
@@ -20,7 +23,9 @@ def contents(home):
 
 @pytest.mark.parametrize("tool", CALLS)
 def test_forbidden_and_impossible_paths_are_refused(desk, tmp_path, tool):
-    desk.configure(hidden=(".env", "*.pem", "/state", "vault/", "app/[id]", "[z-a]", "!"))
+    hide = [".env", "*.pem", "/state", "vault/", "app/[id]", "[z-a]", "!"]
+    site = Site(turn_id="t", project=str(desk.project), hide=hide)
+    desk.configure(scope=Scope(hidden=hidden_rules(site, tmp_path / "root")))
     private = [
         ".git/config",
         "lib/.git/config",

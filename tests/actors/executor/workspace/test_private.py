@@ -8,7 +8,7 @@ import time
 import pytest
 
 from actors.executor.workspace import survey
-from actors.executor.workspace.scan import Stamps
+from actors.executor.workspace.stamps import Stamps
 from p4proto.evidence import Check
 from p4proto.messages.executor import RunChecks
 from tests.support.executor import Desk, commit_all, git, tree, write
@@ -253,3 +253,13 @@ def test_odd_things_that_a_command_leaves_do_not_stop_the_turn(desk):
     )
     assert "ok" in turn.close(land=False).changed_files
     desk.wire.until(lambda: not any((desk.root.workspaces / "trash").iterdir()))
+
+
+def test_listing_and_search_go_by_the_turns_own_rules(desk):
+    desk.write({".gitignore": "lib/\n", "lib/tracked.py": "needle"})
+    commit_all(desk.project)
+    desk.write({"lib/built.py": "needle", ".git/info/exclude": "notes/\n", "notes/a": "needle"})
+    turn = desk.open()
+    assert turn.tool("list_files").output.split() == [".gitignore", "lib/tracked.py"]
+    assert turn.tool("search_code", query="needle").output == "lib/tracked.py:1:needle"
+    assert turn.tool("list_files", path="notes").output == "notes/a"

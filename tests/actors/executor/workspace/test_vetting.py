@@ -62,3 +62,12 @@ def test_a_remembered_project_is_held_to_the_limit_by_its_copy(desk, monkeypatch
 def test_a_file_too_large_to_keep_is_named_and_not_read(desk):
     turn = desk.open()
     assert turn.sh("truncate -s 100G huge").changed_files == [] and "huge" in turn.inspect().notices[0]
+
+
+def test_a_large_project_is_sampled_and_still_refused(desk, monkeypatch):
+    monkeypatch.setattr(vetting, "MEASURED_FILES", 0)
+    desk.write({f"videos/{number}": "" for number in range(30)})
+    for file in (desk.project / "videos").iterdir():
+        os.truncate(file, 100 << 20)
+    with pytest.raises(UsageError, match="Largest: videos"):
+        vetting.vet(desk.project, desk.root)

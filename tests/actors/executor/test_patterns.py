@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from actors.executor.patterns import Patterns
 from actors.executor.workspace.ignore import IgnoreRules
-from actors.executor.workspace.patterns import Patterns
 from tests.support.executor import git, write
 
 PIECES = [

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from actors.executor.workspace.disk import join
+from actors.executor.paths import join
 from actors.executor.workspace.entries import UNSURE, Entry, stamp
 
 Touched = dict[str, Entry | None]

@@ -84,8 +84,9 @@ def scan(job: dict[str, Any]) -> Iterator[tuple[str, str]]:
         text = read_text(path, job["max_bytes"])
         if text is None:
             yield "skipped", path
-        for number, line in query.lines_in(text or ""):
-            yield "match", f"{path}:{number}:{query.excerpt(conceal(line, job['secrets']))}"
+        # Concealed first, or a query could tell what a secret is by whether it matches.
+        for number, line in query.lines_in(conceal(text or "", job["secrets"])):
+            yield "match", f"{path}:{number}:{query.excerpt(line)}"
             wanted -= 1
             if not wanted:
                 return
