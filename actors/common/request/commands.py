@@ -12,6 +12,7 @@ from actors.common.request.sentences import (
     JA_PLEASE,
     MORE_ITEMS,
     ZH_IMPERATIVE,
+    at_both_ends,
     context_of,
     is_ordered,
     pattern,
@@ -48,7 +49,7 @@ _RUNS_ANOTHER = re.compile(
 def commands_to_run(text: str) -> list[str]:
     """The backticked commands that the request says to run."""
     commands = []
-    for match in CODE.finditer(FENCED.sub("\n", text)):
+    for match in at_both_ends(list(CODE.finditer(FENCED.sub("\n", text)))):
         command = match[1].strip().removeprefix("$ ")
         is_whole = " " in command or _PROGRAMS.fullmatch(command) or command.startswith("./")
         if not is_whole or not _COMMAND.fullmatch(command) or _PLACEHOLDER.search(command):

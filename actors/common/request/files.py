@@ -11,15 +11,13 @@ from actors.common.request.sentences import (
     JA_PLEASE,
     KANA,
     MORE_ITEMS,
-    REACH,
     ZH_IMPERATIVE,
+    at_both_ends,
     context_of,
     is_ordered,
     pattern,
 )
 
-# A quick first look, since a pasted log can name thousands of files.
-_VERB = pattern("create|generate|write|produce|add|make|save|建|作|生成")
 _NEW_FILE = r"(?:(?:a|an|the|two|three|new|empty) )*"
 _CREATE_BEFORE = pattern(
     rf"{IMPERATIVE}(?:"
@@ -69,21 +67,20 @@ _REMOVAL = pattern(
 
 def files_to_create(text: str) -> list[str]:
     """Paths, relative to the project, of the files that the request plainly says to create."""
-    prose = FENCED.sub("\n", text)
+    candidates = [match for match in _FILE.finditer(FENCED.sub("\n", text)) if _is_file_name(_name(match))]
     files = []
-    for match in _FILE.finditer(prose):
-        name = match[match.lastindex or 0].rstrip(".")
-        if not _is_file_name(name) or not _VERB.search(
-            prose, max(0, match.start() - REACH), match.end() + REACH
-        ):
-            continue
-        context = context_of(match)
+    for match in at_both_ends(candidates):
+        name, context = _name(match), context_of(match)
         if not is_ordered(context, _CREATE_BEFORE, _CREATE_AFTER) or _NOT_THE_FILE.match(context.after):
             continue
         is_elsewhere = "/" not in name and (_PLACE.search(context.before) or _FOLDER.search(context.nearby))
         if not is_elsewhere and not _REMOVAL.search(context.nearby):
             files.append(name.removeprefix("./"))
     return list(dict.fromkeys(files))
+
+
+def _name(match: re.Match[str]) -> str:
+    return match[match.lastindex or 0].rstrip(".")
 
 
 def _is_file_name(name: str) -> bool:

@@ -12,6 +12,7 @@ from actors.common.request.sentences import (
     REACH,
     SENTENCE_END,
     ZH_IMPERATIVE,
+    at_both_ends,
     pattern,
     plain,
 )
@@ -50,7 +51,7 @@ def language_of(text: str) -> Language:
 
 def role_for(text: str) -> Role:
     prose = CODE.sub("x", FENCED.sub("", text))
-    sentences = [plain(part[:REACH]) for part in SENTENCE_END.split(prose) if part.strip()]
+    sentences = [plain(part[:REACH]) for part in at_both_ends(SENTENCE_END.split(prose)) if part.strip()]
     if any(map(_CHANGE.search, sentences)):
         return "coding"
     if any(map(_RUN.search, sentences)):

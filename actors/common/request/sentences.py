@@ -1,9 +1,12 @@
 """Telling an instruction to the agent from a sentence that only has the same verb."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 REACH = 200  # characters on each side of a candidate
+MOST_AT_AN_END = 500  # candidates
+
+T = TypeVar("T")
 
 FENCED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 CODE = re.compile(r"`([^`\n]{1,300})`")
@@ -61,6 +64,11 @@ class Context(NamedTuple):
     before: str  # in its sentence
     after: str
     nearby: str  # on both sides, across sentences
+
+
+def at_both_ends(candidates: list[T]) -> list[T]:
+    """Thousands of them are pasted material, and the instructions stand before or after that."""
+    return candidates[:MOST_AT_AN_END] + candidates[MOST_AT_AN_END:][-MOST_AT_AN_END:]
 
 
 def context_of(match: re.Match[str]) -> Context:

@@ -199,3 +199,11 @@ def test_has_run(required, ran):
 )
 def test_has_not_run(ran):
     assert not has_run("make test", [ran])
+
+
+def test_of_a_huge_request_only_the_ends_are_read():
+    pasted = "at `lib x` in lib.py\n" * 1000
+    orders = [f"\nCreate {name}.md. Run `make {name}`.\n\n" for name in ("first", "middle", "last")]
+    text = (pasted + "The end" + " of it" * 50 + ".").join(orders)
+    assert files_to_create(text) == ["first.md", "last.md"]
+    assert commands_to_run(text) == ["make first", "make last"]
