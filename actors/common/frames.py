@@ -40,6 +40,11 @@ class Frame:
     opening: int = 0  # how many of the prompt's messages set the task; a compaction keeps them
     tokens: float = 0  # the size of the prompt
 
+    @property
+    def scale(self) -> float:
+        """The server's tokens for each estimated one."""
+        return self.tokens / (estimate_tokens(self.prompt) or 1)
+
     def state(self, **changes: object) -> FrameState:
         fields = {name: getattr(self, name) for name in FrameState.model_fields}
         return FrameState.model_validate(fields | changes)
@@ -49,7 +54,7 @@ class Frame:
             self.prompt += event.prompt
             self.tokens += estimate_tokens(event.prompt)
         else:
-            scale = self.tokens / (estimate_tokens(self.prompt) or 1)
+            scale = self.scale
             self.prompt = self.prompt[: event.keep] + event.prompt
             self.tokens = estimate_tokens(self.prompt) * scale
 

@@ -23,7 +23,7 @@ class Tally:
     empty_replies: int = 0  # in a row
 
     injected: set[str] = field(default_factory=set)  # in this compaction epoch
-    compaction_paused: bool = False
+    paused_frames: set[str | None] = field(default_factory=set)  # where compaction freed too little
     just_compacted: bool = False  # the model has not answered since
 
     call: str = ""  # the latest call's signature
@@ -86,8 +86,10 @@ class Tally:
                 self.injected.add(key)
             case "compact", _:
                 self.injected, self.just_compacted = set(), True
-            case _, "compaction_paused" | "compaction_resumed" as change:
-                self.compaction_paused = change == "compaction_paused"
+            case _, "compaction_paused":
+                self.paused_frames.add(note.frame_id)
+            case _, "compaction_resumed":
+                self.paused_frames.discard(note.frame_id)
             case "block", "contract_required":
                 self.gate_blocks += 1
             case "record", "repeated_call":

@@ -9,8 +9,7 @@ from p4proto.base import Chat
 
 def latest_steps(frame: Frame, room: float) -> list[Chat]:
     """As many whole steps as fit in `room` tokens. A step starts with the model's action."""
-    scale = frame.tokens / estimate_tokens(frame.prompt)
-    start, used = len(frame.prompt), 0.0
+    start, used, scale = len(frame.prompt), 0.0, frame.scale
     for position in reversed(range(frame.opening, len(frame.prompt))):
         used += estimate_tokens([frame.prompt[position]]) * scale
         if used > room:
@@ -18,6 +17,13 @@ def latest_steps(frame: Frame, room: float) -> list[Chat]:
         if frame.prompt[position][0] == "assistant":
             start = position
     return frame.prompt[start:]
+
+
+def fixed_tokens(state: TurnState) -> float:
+    """The size of a compacted prompt without its steps."""
+    frame = state.frame
+    opening = estimate_tokens(frame.prompt[: frame.opening]) * frame.scale
+    return opening + estimate_tokens(("user", text) for text in reminders(state).values())
 
 
 def has_old_steps(frame: Frame, room: float) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from actors.planner.harness.directives import Compact, Directive, Inject, Notify, Record
 from actors.planner.harness.signals import BeforeRequest, Compacted, Signal
-from actors.planner.mechanisms.compaction import has_old_steps, reminders
+from actors.planner.mechanisms.compaction import fixed_tokens, has_old_steps, latest_steps, reminders
 from actors.planner.state import TurnState
 
 KEPT_SHARE = 0.25  # of the window, for the latest steps
@@ -19,7 +19,7 @@ def respond(state: TurnState, signal: Signal) -> Iterator[Directive]:
         yield from (Inject(key, text) for key, text in reminders(state).items())
         if use >= settings.resume_below:
             yield Notify("compaction_paused", f"The context is still {use:.0%} full. Raise context_tokens.")
-    elif state.tally.compaction_paused:
+    elif state.frame.frame_id in state.tally.paused_frames:
         if use < settings.resume_below:
             yield Record("compaction_resumed")
     elif signal.overflowed:
@@ -27,6 +27,14 @@ def respond(state: TurnState, signal: Signal) -> Iterator[Directive]:
             room = 0 if state.tally.just_compacted else KEPT_SHARE * window / 2
             yield Compact("overflow", "The prompt did not fit, so old steps were dropped.", room)
     elif use >= settings.compact_at and not state.tally.just_compacted:
-        room = KEPT_SHARE * window
+        room = _room_for_steps(state)
         if has_old_steps(state.frame, room):
             yield Compact("watchdog", f"The context was {use:.0%} full, so old steps were dropped.", room)
+
+
+def _room_for_steps(state: TurnState) -> float:
+    """Fewer are kept where that avoids a pause, as long as the latest is among them."""
+    window = state.task.model.context_tokens
+    usual = KEPT_SHARE * window
+    tight = state.task.policies.context.resume_below * window - fixed_tokens(state)
+    return tight if tight < usual and latest_steps(state.frame, tight) else usual

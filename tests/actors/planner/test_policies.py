@@ -126,6 +126,20 @@ def test_compaction_that_frees_too_little_pauses_and_the_turn_ends_plainly():
     assert game.outcome == ("failed", "context_exhausted")
 
 
+def test_a_long_request_leaves_room_for_fewer_steps_and_the_turn_goes_on():
+    game = play(*long_steps(30), FINISH, window=8192, text="word " * 3000)
+    assert game.outcome == ("success", None) and "notify" not in game.directives("context")
+
+
+def test_a_pause_in_a_child_does_not_stop_its_parent_from_compacting():
+    child = act("open_child_frame", goal="Look", context_summary="word " * 2000)
+    back = act("return_to_parent", summary="Seen", findings=[])
+    steps = long_steps(30)
+    game = play(*steps[:2], child, *steps[2:6], back, *steps[6:], FINISH, window=4800)
+    assert game.of("system_note", reason_code="compaction_paused", frame_id="f1")
+    assert game.of("system_note", directive="compact", frame_id="f0")
+
+
 def test_an_overflow_that_the_estimate_missed_is_compacted_away():
     steps = [*long_steps(3), say(ending="overflow"), FINISH]
     assert play(*steps).outcome == ("success", None)
