@@ -65,7 +65,7 @@ class Lock:
 
     def _release(self, release: Release, respond: Respond) -> None:
         for dispatcher in self._dispatchers.values():
-            dispatcher.release(release.turn_id, release.observer)
+            dispatcher.release(release.turn_id)
         respond(Done())
 
     def _show_line(self, _: ShowLine, respond: Respond) -> None:

@@ -34,15 +34,20 @@ class Dispatcher:
         slots = job.request.server.slots
         self._scheduler.resize(slots)
         self._leases += [Lease(self._lease_path, slot) for slot in range(len(self._leases), slots)]
+        if job.in_conversation:  # a comment on an older prompt would evict the newer steps
+            self._drop(job.request.turn_id, observer=True)
         self.jobs.append(job)
         self._enqueue(job)
 
-    def release(self, turn_id: str, observer: bool) -> None:
+    def release(self, turn_id: str) -> None:
+        self._drop(turn_id, observer=False)
+        self._advance()
+
+    def _drop(self, turn_id: str, observer: bool) -> None:
         for job in self.jobs:
             if job.request.turn_id == turn_id and (job.request.role == "observer") == observer:
                 job.cut_off()
         self._scheduler.release(turn_id, observer)
-        self._advance()
 
     def _enqueue(self, job: Job) -> None:
         if not job.is_answered:

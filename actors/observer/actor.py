@@ -10,7 +10,7 @@ from p4proto.base import Chat, Message
 from p4proto.events import ObserverNote
 from p4proto.messages.lock import Generated
 from p4proto.messages.observer import Happened
-from p4proto.messages.runtime import Annotate, Release
+from p4proto.messages.runtime import Annotate
 
 # Comments are a courtesy. Past these limits the oldest that are owed are dropped.
 MAX_TURNS = 16
@@ -21,22 +21,21 @@ MAX_OWED = 50  # for each turn
 class _Watched:
     prompt: list[Chat] = field(default_factory=list)  # only the latest is kept
     owed: deque[Happened] = field(default_factory=lambda: deque(maxlen=MAX_OWED))
-    requests: int = 0
+    requests: int = 0  # that reached the server
 
 
 class Observer:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._turns: OrderedDict[str, _Watched] = OrderedDict()
-        self._asking: str | None = None  # about this turn
+        self._asking = False
         link.listen(Happened, self._hear)
 
     def _hear(self, happened: Happened) -> None:
-        turn = self._turns.setdefault(happened.task.turn_id, _Watched())
+        # A predecessor may have commented on the turn's earlier happenings.
+        turn = self._turns.setdefault(happened.task.turn_id, _Watched(requests=happened.earlier))
         turn.prompt = happened.prompt
         turn.owed.append(happened.model_copy(update={"prompt": []}))
-        if self._asking == happened.task.turn_id:  # on an outdated prompt, it would evict the newer steps
-            self._link.tell("lock", Release(turn_id=self._asking, observer=True))
         self._turns.move_to_end(happened.task.turn_id)
         if len(self._turns) > MAX_TURNS:
             self._turns.popitem(last=False)
@@ -47,14 +46,14 @@ class Observer:
         turn = next((turn for turn in reversed(self._turns.values()) if turn.owed), None)
         if turn and not self._asking:
             happened = turn.owed.popleft()
-            self._asking = happened.task.turn_id
-            turn.requests += 1
-            generate = request(happened, turn.prompt, turn.requests)
+            self._asking = True
+            generate = request(happened, turn.prompt, turn.requests + 1)
             self._link.ask("lock", generate, lambda answer: self._on_answer(turn, happened, answer))
 
     def _on_answer(self, turn: _Watched, happened: Happened, answer: Message) -> None:
-        self._asking = None
+        self._asking = False
         if isinstance(answer, Generated):
+            turn.requests += answer.reply.stream.attempts > 0
             if answer.reply.stream.ending == "preempted":
                 turn.owed.appendleft(happened)
             elif text := split_thinking(answer.reply.content)[1].strip():

@@ -72,7 +72,9 @@ class Turn:
         self._private = given.ticket.private
         self._setting = Setting(given.history, self._private.secrets)
         self._executor = link.name.replace("planner", "executor")
-        self.state = TurnState.of(given.ticket.task, map(read_event, given.events))
+        events = list(map(read_event, given.events))
+        self.state = TurnState.of(given.ticket.task, events)
+        self._remarks = sum(1 for _ in remarks(self.state, events, None))
         self._unwritten: list[Event] = []
         self._writing = False
         self._command = ""  # the id of the one that is out
@@ -156,9 +158,9 @@ class Turn:
             self._link.after(min(left, 1.0), self._watch_clock)  # often, for timers stand still in sleep
 
     def _tell_observer(self, events: list[Event]) -> None:
-        if self.state.task.runtime.observer_enabled:
-            for remark in remarks(self.state, events, self._private.api_key):
-                self._link.tell("observer", remark)
+        for remark in remarks(self.state, events, self._private.api_key, self._remarks):
+            self._link.tell("observer", remark)
+            self._remarks += 1
 
     def _let_go(self) -> None:
         self._over = True

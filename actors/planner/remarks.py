@@ -12,7 +12,11 @@ from p4proto.messages.observer import Happened
 EXCERPT = 400
 
 
-def remarks(state: TurnState, events: list[Event], api_key: str | None) -> Iterator[Happened]:
+def remarks(
+    state: TurnState, events: list[Event], api_key: str | None, earlier: int = 0
+) -> Iterator[Happened]:
+    if not state.task.runtime.observer_enabled:
+        return
     said = ""
     for event in events:
         subject: dict[str, Any] = {}
@@ -33,7 +37,9 @@ def remarks(state: TurnState, events: list[Event], api_key: str | None) -> Itera
                 api_key=api_key,
                 what=subject["what"],
                 excerpt=clip(subject["excerpt"], EXCERPT),
+                earlier=earlier,
                 step=event.step,
                 frame_id=event.frame_id,
                 prompt=state.frame.prompt,
             )
+            earlier += 1

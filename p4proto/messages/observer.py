@@ -11,6 +11,7 @@ class Happened(Message):
     api_key: str | None = None
     what: Literal["parse_issue", "tool_result", "blocked_finish", "plain_reply"]
     excerpt: str
+    earlier: int = 0  # how many of these the turn had before
     step: int | None = None
     frame_id: str | None = None
     prompt: list[Chat]  # the frame's latest

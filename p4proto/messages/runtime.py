@@ -48,7 +48,6 @@ class Release(Message):
     """To the judge or the lock actor: drop all work for this turn but the observer's. Answer: Done."""
 
     turn_id: str
-    observer: bool = False  # instead, drop only the observer's
 
 
 class Enqueue(Message):

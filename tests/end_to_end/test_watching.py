@@ -20,6 +20,7 @@ def test_the_observer_comments_and_the_model_never_reads_it(p4, server):
     assert p4.run(server.job(FINISH), "--session", "s")["status"] == "success"
     assert all("応答にJSON" not in r.text for r in server.sent("planner"))
     assert any(re.search("Japanese|日本語", r.text) for r in server.sent("observer"))
+    assert server.sent("observer")[0].number == 1
 
 
 def test_a_slow_or_frozen_observer_delays_nothing(p4, server):

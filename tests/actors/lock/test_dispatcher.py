@@ -158,3 +158,14 @@ def test_finished_turns_leave_nothing_behind(lock, stub):
     gc.collect()
     jobs = [each for each in gc.get_objects() if type(each) is Job]
     assert len([job for job in jobs if job.request.turn_id.startswith("gone")]) <= 1
+
+
+def test_a_turns_next_request_drops_the_comment_that_waits_on_its_older_prompt(lock, stub):
+    stub.replies = [page := held(), ollama_stream("next")]
+    lock.send(lock.request("other"))
+    comment = lock.send(lock.request("a", "observer"))
+    step = lock.send(lock.request("a"))
+    assert comment()
+    page.gate.set()
+    lock.until(step, tick=0.1)
+    assert turns(stub) == ["other", "a"]
