@@ -24,7 +24,14 @@ class Envelope(NamedTuple):
 
 def pack(value: object) -> bytes:
     # File names and environment values can hold bytes that are not UTF-8, as lone surrogates.
-    return msgpack.packb(value, unicode_errors="surrogatepass")
+    return msgpack.packb(value, unicode_errors="surrogatepass", default=_huge_number)
+
+
+def _huge_number(value: object) -> str:
+    """A model can write a number of any size, and msgpack's end at 64 bits."""
+    if not isinstance(value, int):
+        raise TypeError(f"cannot pack {type(value).__name__}")
+    return str(value)
 
 
 def unpack(data: bytes) -> Any:

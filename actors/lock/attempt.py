@@ -9,7 +9,15 @@ from typing import Literal, NamedTuple
 from actors.lock import repetition
 from actors.lock.apis.base import Api, Progress
 from actors.lock.connection import Call, NetworkError, Response, Silence
-from actors.lock.trouble import by_status, cause_of, complaint, diagnose, explain_refusal, quote
+from actors.lock.trouble import (
+    blames_budget,
+    by_status,
+    cause_of,
+    complaint,
+    diagnose,
+    explain_refusal,
+    quote,
+)
 from p4proto.evidence import Reply, Stream
 from p4proto.messages.lock import Generate
 
@@ -111,7 +119,7 @@ class Attempt:
             return self._ended("error", f"the server ended the reply with {reason}", is_fault=True)
         if reason:
             stuck = reason == "length" and repetition.used_up_budget_looping(latest)
-            return self._ended("runaway" if stuck else "done")
+            return self._ended("runaway" if stuck or reason == "repetition" else "done")
         if repetition.was_aborted_by_ollama(latest):
             return self._ended("runaway")
         # LM Studio can answer a prompt that is too long with an empty stream.
@@ -126,12 +134,8 @@ class Attempt:
             change = {"reply_schema": None}
         elif trouble == "think" and request.model.think is not None:
             change = {"model": request.model.model_copy(update={"think": None})}
-        elif (
-            trouble == "overflow" and request.max_tokens and ("completion" in said or "output tokens" in said)
-        ):
-            change = {
-                "max_tokens": 0
-            }  # vLLM wants room for the whole budget; with none, it uses what is left
+        elif trouble == "overflow" and request.max_tokens and blames_budget(said):
+            change = {"max_tokens": 0}
         if change:
             return self._ended("error", quote(self._call, said))._replace(
                 instead=request.model_copy(update=change)

@@ -18,8 +18,9 @@ _SIGNS: dict[Trouble, str] = {
     r"|tool call parsing|^expected element type|^invalid character|^unexpected end of JSON input"
     r"|output that does not match",
     "runaway": r"token repeat limit",
-    "overflow": r"(exceed|longer than|greater than).{0,40}(context|model length)|context.{0,30}exceeded"
-    r"|maximum context length|context length (is|of) only|>= n_ctx",
+    # Go's "context deadline exceeded" is a timeout.
+    "overflow": r"(exceed|longer than|greater than).{0,40}(context(?! deadline| cancel)|model.len)"
+    r"|context(?! deadline).{0,30}exceeded|maximum context length|context length (is|of) only|>= n_ctx",
     "think": r"does not support thinking|chat_template_kwargs",
     "schema": r"schema|grammar|response_format|structured output|guided.(json|decoding)"
     r"|(invalid|for|unsupported) .?format",
@@ -37,6 +38,11 @@ def diagnose(status: int, said: str) -> Trouble:
 
 def by_status(status: int) -> Trouble:
     return "fault" if status in (200, 408, 429) or status >= 500 else "refusal"
+
+
+def blames_budget(said: str) -> bool:
+    """vLLM wants room for the whole output budget. Given none, it uses what is left."""
+    return "completion" in said or "output tokens" in said
 
 
 def complaint(body: Any) -> str:

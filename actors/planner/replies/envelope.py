@@ -21,12 +21,9 @@ def calls_in(members: dict[str, Any], recovery: str = "") -> list[Call | Unusabl
     name_key = next((key for key in _NAME_KEYS if isinstance(members.get(key), str)), None)
     arguments_key = next((key for key in _ARGUMENT_KEYS if key in members), None)
     if name_key and arguments_key:
-        is_ours = (name_key, arguments_key) == ("tool_name", "tool_args") and type(
-            members["tool_args"]
-        ) is dict
-        return [
-            _call(members[name_key], members[arguments_key], recovery or ("" if is_ours else _OTHER_LAYOUT))
-        ]
+        arguments = members[arguments_key]
+        is_ours = (name_key, arguments_key, type(arguments)) == ("tool_name", "tool_args", dict)
+        return [_call(members[name_key], arguments, recovery or ("" if is_ours else _OTHER_LAYOUT))]
 
     recovery = recovery or _OTHER_LAYOUT
     for key in _WRAPPER_KEYS:

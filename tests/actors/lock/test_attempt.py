@@ -114,6 +114,7 @@ def test_an_empty_stream_after_a_long_prompt_is_overflow(lock, stub):
         ollama_stream("par", done=None, broken=True),
         Page("<html>Bad Gateway</html>", 502),
         Page("slow down", 429),
+        Page('{"error": "timed out waiting for the runner: context deadline exceeded"}', 500),
         Page('{"message": {"content": 7}}\n'),
         Page('{"message": {"cont'),
     ],
@@ -160,8 +161,25 @@ def test_a_rejected_schema_or_thinking_switch_is_left_out(lock, stub):
     assert sent == [(True, True), (False, True), (False, False)]
 
 
-def test_vllm_is_asked_again_when_only_the_budget_does_not_fit(lock, stub):
-    said = "'max_tokens' or 'max_completion_tokens' is too large. This model's maximum context length is 2048"
+def test_vllms_own_stop_for_repetition_is_a_runaway(lock, stub):
+    stub.replies = [events(delta(content="ab"), delta("repetition"))]
+    assert lock.generate(api="openai").stream.ending == "runaway"
+
+
+def test_a_number_of_any_size_in_a_native_call_gets_through(lock, stub):
+    call = '{"function": {"name": "read_file", "arguments": {"end_line": 100000000000000000000}}}'
+    stub.replies = [Page(f'{{"message": {{"tool_calls": [{call}]}}, "done": true}}\n')]
+    assert int(lock.generate().tool_calls[0]["function"]["arguments"]["end_line"]) == 10**20
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "'max_tokens' or 'max_completion_tokens' is too large. This model's maximum context length is 2048",
+        "max_completion_tokens=4096 cannot be greater than max_model_len=2048.",
+    ],
+)
+def test_vllm_is_asked_again_when_only_the_budget_does_not_fit(lock, stub, said):
     stub.replies = [as_json({"object": "error", "message": said}, 400)]
     assert lock.generate(api="openai").stream.ending == "overflow"
     assert ["max_tokens" in seen.body for seen in stub.chats] == [True, False]
