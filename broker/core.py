@@ -71,9 +71,8 @@ class Broker:
         if not self.queue.get(task.turn_id) and not self.store.turn(task.turn_id):
             if len(self.queue) >= MAX_OPEN_TURNS:
                 raise UsageError(f"{MAX_OPEN_TURNS} turns are open already. Wait with `p4 run-loop`.")
-            self._last_accepted = max(
-                self._clock(), self._last_accepted + 1e-6
-            )  # even if the clock goes back
+            # Turns keep their order even if the clock goes back.
+            self._last_accepted = max(self._clock(), self._last_accepted + 1e-6)
             entry = Entry(request.ticket, self._last_accepted, self.store.log_size(task.session))
             try:
                 self.queue.add(entry)

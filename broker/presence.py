@@ -32,9 +32,8 @@ def try_lock(root: Root) -> int | None:
 def is_locked(root: Root) -> bool:
     try:
         with root.runtime_lock.open("rb") as lock:
-            fcntl.flock(
-                lock, fcntl.LOCK_SH | fcntl.LOCK_NB
-            )  # shared, so that two who ask do not see each other
+            # Shared, so that two who ask do not see each other.
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
     except (FileNotFoundError, NotADirectoryError):

@@ -59,7 +59,11 @@ class Queue:
 
     def add(self, entry: Entry) -> None:
         record = {"ticket": entry.ticket.model_dump(), "accepted": entry.accepted, "start": entry.log_start}
-        self._store(entry, record, sync=True)
+        try:
+            self._store(entry, record, sync=True)
+        except OSError:
+            self._file(entry).unlink(missing_ok=True)  # even an empty one counts as an open turn
+            raise
         self._insert(entry)
 
     def give(self, entry: Entry, planner: str) -> None:

@@ -10,7 +10,7 @@ from broker.core import Broker
 from broker.link import BROKER, Respond
 from broker.loop import Loop
 from broker.seat import Seat
-from broker.sockets import bind_router
+from broker.sockets import bind_router, socket_path
 from p4proto.codec import Envelope, seal, unseal
 from p4proto.messages.runtime import Done, PeerUp, Spawn, Stay
 
@@ -34,6 +34,7 @@ class Router:
         link.serve(Spawn, self._spawn)
         link.serve(Stay, self._stay)
         link.every(1, self._leave_if_idle)
+        link.every(1, self._leave_if_unreachable)
 
     def run(self) -> None:
         self._loop.run(self._route)
@@ -92,6 +93,12 @@ class Router:
         elif self._link.now() - self._last_used > IDLE_SECONDS:
             self._last_used = self._link.now()
             self._seat.wish("idle")
+
+    def _leave_if_unreachable(self) -> None:
+        """A successor binds the path again, once the supervisor has made its folder."""
+        path = socket_path(self._seat.root)
+        if not path.exists() and path.parent.exists():
+            raise SystemExit(f"{path} has been deleted")
 
 
 def run_broker(seat: Seat) -> None:

@@ -1,5 +1,7 @@
 """The ZeroMQ sockets of the broker, an actor and a client."""
 
+from pathlib import Path
+
 import zmq
 
 from p4proto.paths import Root
@@ -8,8 +10,12 @@ Socket = zmq.Socket[bytes]
 BACKLOG_MESSAGES = 512  # for one peer; more are dropped, and requests among them are sent again
 
 
+def socket_path(root: Root) -> Path:
+    return root.sockets / "broker"
+
+
 def address(root: Root) -> str:
-    return f"ipc://{root.sockets}/broker"
+    return f"ipc://{socket_path(root)}"
 
 
 def bind_router(root: Root) -> Socket:

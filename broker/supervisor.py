@@ -114,6 +114,7 @@ class Supervisor:
             if time.monotonic() >= next_round:
                 next_round = time.monotonic() + 1
                 self._kill_hung()
+                self._stay_findable()
                 self._stopping |= not os.fstat(self._lock).st_nlink  # the root has been deleted
             if not self._stopping:
                 self._start_due()
@@ -174,6 +175,13 @@ class Supervisor:
             if child.pid and child.missed_beats >= self._hang_seconds:
                 log.warning("%s hangs", child.spec.name)
                 os.kill(child.pid, signal.SIGKILL)
+
+    def _stay_findable(self) -> None:
+        """A cleaner of /tmp takes old files, and a runtime can be up for weeks."""
+        if os.fstat(self._lock).st_nlink and not presence.read_roster(self._root):
+            with suppress(OSError):
+                self._root.sockets.mkdir(mode=0o700, exist_ok=True)
+            self._publish()
 
     def _grant(self, wish: Record) -> None:
         match wish:

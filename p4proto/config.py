@@ -1,6 +1,7 @@
 """`config.toml`: its keys, their defaults and their bounds."""
 
 import difflib
+import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -11,7 +12,9 @@ from p4proto.base import Api, Model, Role
 from p4proto.errors import ConfigError
 from p4proto.text import UndecodableError, decode, unix_lines
 
-Count = Annotated[int, Field(gt=0)]
+MAX_COUNT = 10**9
+
+Count = Annotated[int, Field(gt=0, le=MAX_COUNT)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Name = Annotated[str, Field(min_length=1)]
@@ -66,7 +69,7 @@ class Tuning(Sampling):
 
 class Runtime(Table):
     workers: Annotated[int, Field(gt=0, le=MAX_WORKERS)] = 2
-    context_tokens: Annotated[int, Field(ge=1024)] = 32768
+    context_tokens: Annotated[int, Field(ge=1024, le=MAX_COUNT)] = 32768
     max_steps: Count = 200
     json_retry_limit: Annotated[int, Field(ge=0)] = 2
     tool_content_chunk_bytes: Count = 6000
@@ -89,7 +92,7 @@ class ContextPolicy(Switch):
 
 
 class LoopPolicy(Switch):
-    window: Annotated[int, Field(ge=2)] = 8
+    window: Annotated[int, Field(ge=2, le=MAX_COUNT)] = 8
     repeats: Annotated[int, Field(ge=2)] = 3
     read_only_steps: Count = 8
 
@@ -129,7 +132,7 @@ class Config(Table):
     projects: dict[str, Project] = {}
 
     def project(self, folder: Path) -> Project:
-        tables = {Path(name).expanduser().resolve(): table for name, table in self.projects.items()}
+        tables = {Path(os.path.expanduser(name)).resolve(): table for name, table in self.projects.items()}
         return tables.get(folder) or Project()
 
 

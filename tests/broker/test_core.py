@@ -2,7 +2,7 @@ import errno
 
 import pytest
 
-from broker import journal
+from broker import journal, presence
 from broker.core import CLAIMS_BEFORE_ABANDONING, CLAIMS_BEFORE_CLOSING, Broker
 from broker.index import Index
 from broker.link import BROKER, Link
@@ -149,3 +149,11 @@ def test_forgetting_spares_open_turns(desk):
     desk.ask(Forget(sessions=["old", "open", "..", ""]))
     assert [folder.name for folder in desk.root.sessions.iterdir()] == ["open"]
     assert desk.broker.store.turn("old") is None
+
+
+def test_a_ticket_that_could_not_be_stored_leaves_the_runtime_idle(desk, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(journal.os, "fsync", full)
+    assert "No space left" in desk.submit("refused").text and presence.is_idle(desk.root)

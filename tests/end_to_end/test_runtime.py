@@ -1,6 +1,7 @@
 """The life of the runtime: starting, hanging, stopping and being replaced."""
 
 import json
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -128,3 +129,19 @@ def test_a_projects_defaults_come_from_the_config(p4, server):
     p4.configure(f'[projects."{p4.project}"]\ncheck = ["test -e a"]\n')
     assert p4.run(server.job(FINISH))["reason"] == "check_failed"
     assert p4.run(server.job(FINISH), "--check", "test ! -e a")["status"] == "success"
+
+
+def test_an_absurd_number_is_a_config_error_and_another_users_project_is_none(p4, server):
+    p4.configure(f"[policies.loop]\nwindow = {2**63}\n")
+    refused = p4("run", server.job(FINISH))
+    assert refused.returncode == 2 and "policies.loop.window" in refused.stderr
+    p4.configure('[projects."~nobody-here/code"]\ncheck = ["make"]\n')
+    assert p4.run(server.job(FINISH))["status"] == "success"
+
+
+def test_a_runtime_outlives_a_cleaning_of_the_temporary_folder(p4, server):
+    p4("up")
+    supervisor = p4.pids("supervisor")
+    shutil.rmtree(Root(p4.root).sockets)
+    assert p4.run(server.job(FINISH), timeout=20)["status"] == "success"
+    assert p4.pids("supervisor") == supervisor
