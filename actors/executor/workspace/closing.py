@@ -73,6 +73,9 @@ def _conclude(request: Close, runner: Runner, workspace: Workspace | None) -> Cl
 
 
 def explain(error: OSError, project: Path) -> str:
+    if isinstance(error, PermissionError) and error.filename:
+        folder = Path(error.filename).parent
+        return f"Could not write in {folder}: {error.strerror}. Make it writable. The project is as it was."
     return f"Could not write to {project}: {error.strerror}. It is as it was."
 
 

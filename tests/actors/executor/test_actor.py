@@ -1,5 +1,6 @@
 """The executor through its Link: order, at-most-once, stopping, and the log of applies."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -216,3 +217,14 @@ def test_no_thread_outlives_its_turn(desk):
     turn.close()
     thread.join(10)
     assert not thread.is_alive()
+
+
+def test_a_command_that_a_full_disk_kept_from_starting_runs_when_sent_again(desk, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    call = desk.open().call("run_command", command="echo once >> a; cat a")
+    with monkeypatch.context() as patch:
+        patch.setattr("actors.executor.sandbox.bubblewrap.run", full)
+        assert desk.wire.ask(call).error == "DiskFullError"
+    assert desk.wire.ask(call).effect.output == "exit 0\nonce"

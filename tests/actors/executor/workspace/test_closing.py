@@ -137,3 +137,14 @@ def test_carried_work_that_clashes_is_left_out(desk):
     second = desk.open(carry_from=first.id)
     assert second.opened.carried == [] and f"p4 diff {first.id}" in second.opened.notices[0]
     assert second.passes("grep -q mine a")
+
+
+def test_a_folder_that_cannot_be_written_is_named(desk, monkeypatch):
+    def refuse(file, *_):
+        raise PermissionError(errno.EACCES, "Permission denied", file)
+
+    desk.write({"shut/a": "old"})
+    turn = desk.open()
+    turn.sh("echo new > shut/a")
+    monkeypatch.setattr("actors.executor.workspace.swap.create", refuse)
+    assert f"in {desk.project}/shut:" in turn.close().error and desk.read("shut/a") == "old"
