@@ -5,6 +5,7 @@ Figures are medians, and a ratio is the first line's figure over that line's. Us
 
 import argparse
 import json
+import signal
 import sys
 import time
 
@@ -67,4 +68,5 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what it started is stopped too
     sys.exit(not main())

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import psutil
@@ -19,7 +18,6 @@ from scripts.lib.rig.scratch import PATIENCE_SECONDS, RigError, Scratch
 from tests.support.driver import FINISH, P4_BIN
 from tests.support.scripted import Reply, act
 
-TASK = "Look through this project and tell me what it does."
 NAMES = ("P4", *PEERS)
 _SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
 
@@ -52,13 +50,14 @@ class Running:
 @contextmanager
 def launched(name: str, scratch: Scratch, project: Path | None = None) -> Iterator[Running]:
     """Starts the contender's own command, as a user would, against the scratch runtime's model."""
-    launch = _launch(name, scratch.folder, scratch.root, scratch.server.url)
+    project = project or scratch.project
+    launch = _launch(name, scratch, project)
     environment = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **launch.environment}
     with tempfile.NamedTemporaryFile(dir=scratch.folder) as output:
         started = time.monotonic()
         process = psutil.Popen(
             launch.arguments,
-            cwd=project or scratch.project,
+            cwd=project,
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -72,11 +71,11 @@ def launched(name: str, scratch: Scratch, project: Path | None = None) -> Iterat
                 process.wait()
 
 
-@cache  # a peer's settings are written once, since another copy of it may be reading them
-def _launch(name: str, folder: Path, root: Path, url: str) -> Launch:
+def _launch(name: str, scratch: Scratch, project: Path) -> Launch:
+    task = f"Look through {project.name} and tell me what it does."
     if name == "P4":
-        return Launch([P4_BIN, "--root", str(root), "run", TASK], {"HOME": str(Path.home())})
+        return Launch([P4_BIN, "--root", str(scratch.root), "run", task], {"HOME": str(Path.home())})
     PEERS[name].install()
-    home = folder / f"home-of-{name}"
-    home.mkdir()
-    return PEERS[name].launch(f"{url}/v1", "local", TASK, home)
+    home = scratch.folder / f"home-{name}-{project.name}"  # what the peer caches there serves its next launch
+    home.mkdir(exist_ok=True)
+    return PEERS[name].launch(f"{scratch.server.url}/v1", "local", task, home)

@@ -19,7 +19,9 @@ class Sizes(NamedTuple):
     idle_seconds: int = 30
 
 
-QUICK = Sizes(1, 40, 2, 500, 100, 30, 2, 2)
+QUICK = Sizes(
+    repeats=1, steps=40, real_steps=1, files=500, finished_turns=100, turns=30, slots=2, idle_seconds=2
+)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class Reader:
 
     def __init__(self, kind: str, server: real_servers.RealServer, client: httpx.Client) -> None:
         self._kind, self._model, self._client = kind, server.model, client
-        self.slot = ThreadPoolExecutor(1)
+        self._slot = ThreadPoolExecutor(1)
 
     def read(self, prompt: str) -> tuple[int, float]:
         """The prompt's tokens, and the seconds that the server says it spent on them."""
@@ -68,7 +68,7 @@ class Reader:
             self.read(prompt + _text({"content": reply.content, "tool_calls": reply.tool_calls}))
             return reply
 
-        return lambda exchange, body: self.slot.submit(serve, exchange, body).result()
+        return lambda exchange, body: self._slot.submit(serve, exchange, body).result()
 
     def _post(self, path: str, **body: object) -> Record:
         response = self._client.post(path, json=body)
@@ -87,6 +87,5 @@ def reading(kind: str) -> Iterator[Reader]:
         httpx.Client(base_url=server.url, trust_env=False, timeout=PATIENCE_SECONDS) as client,
     ):
         reader = Reader(kind, server, client)
-        with reader.slot:
-            reader.read("Hello")
-            yield reader
+        reader.read("Hello")
+        yield reader

@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import signal
 import sys
 import threading
 import time
@@ -158,4 +159,5 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what it started is stopped too
     sys.exit(not main())

@@ -68,7 +68,7 @@ class _Handler(scripted.Handler):
         self._arrived = time.monotonic()
         return super().parse_request()
 
-    def do_POST(self) -> None:
+    def do_POST(self) -> None:  # noqa: N802
         with suppress(json.JSONDecodeError):  # a client that was killed between its headers and its body
             super().do_POST()
 
