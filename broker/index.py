@@ -44,7 +44,10 @@ class Index:
         if not (index := cls._existing(root)):
             for leftover in root.state.glob(f"{root.index.name}*"):
                 leftover.unlink()
-            index = cls._built(root, str(root.index))
+            try:
+                index = cls._built(root, str(root.index))
+            except sqlite3.OperationalError:  # a full disk; until the next start, readers use the logs
+                index = cls._built(root, ":memory:")
         index._database.execute("PRAGMA synchronous = NORMAL")
         index._database.execute("PRAGMA cache_size = -256")  # KiB: memory must not grow with history
         return index

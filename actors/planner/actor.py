@@ -126,6 +126,7 @@ class Turn:
             elif answer.error == RefusedError.__name__:
                 self._let_go()
             else:
+                self._stop_if_cancelled()
                 self._wait_out(answer, lambda: self._link.ask(BROKER, batch, on_answer))
 
         self._link.ask(BROKER, batch, on_answer)
@@ -136,6 +137,14 @@ class Turn:
             self._wait_out(answer, self._proceed)
         else:
             self.handle(answer)
+
+    def _stop_if_cancelled(self) -> None:
+        """The turn's own command may be what fills the disk. The mail is stored, so this need not be."""
+        is_cancelled = self.state.outcome and self.state.outcome.reason == "cancelled"
+        close = open_command(self.state, self._private, self._executor)
+        if is_cancelled and close and not self._command:
+            self._release()
+            self._link.ask(close.to, close.message, id=close.id)
 
     def _release(self) -> None:
         """The judge first: until it has stopped, it may ask the lock actor for more."""

@@ -157,3 +157,12 @@ def test_a_ticket_that_could_not_be_stored_leaves_the_runtime_idle(desk, monkeyp
 
     monkeypatch.setattr(journal.os, "fsync", full)
     assert "No space left" in desk.submit("refused").text and presence.is_idle(desk.root)
+
+
+def test_a_broker_that_cannot_make_its_index_works_without_it(desk):
+    desk.root.index = desk.root.state / "missing" / "index.sqlite"
+    desk.restart()
+    desk.submit("t")
+    desk.claim("p1")
+    desk.finish("t")
+    assert desk.turn("t")["status"] == desk.broker.store.turn("t")["status"] == "success"
