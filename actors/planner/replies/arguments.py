@@ -31,6 +31,7 @@ Arguments = dict[str, Any]
 _SURELY_MILLISECONDS = 5000
 _MAX_LINE_DIGITS = 18  # more would not fit a message
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_DIFF_MARKER = re.compile(r"^(?:[-<]{3,9} (SEARCH)|={3,9}|[+>]{3,9} (REPLACE)) *(?:\r?\n|\Z)", re.MULTILINE)
 _EXPECTED = {"string": "one string", "int": "a whole number", "float": "a number", "list": "a list"}
 
 
@@ -104,6 +105,8 @@ def _absorb(kind: type[Action], arguments: Arguments, extras: dict[str, tuple[st
             edit, options = _sorted_out(kind, edits[0])
             arguments.update(edit)
             _absorb(kind, arguments, options)
+        elif kind is ReplaceText and name == "diff" and not arguments.keys() - {"path"}:
+            arguments["old_text"], arguments["new_text"] = _sides_of(str(value))
         elif kind is RunCommand and name in ("timeout", "timeoutms"):
             if re.fullmatch(r"\d{1,12}(\.\d+)?", text) and (number := float(text)):
                 in_milliseconds = name == "timeoutms" or number >= _SURELY_MILLISECONDS
@@ -115,6 +118,14 @@ def _absorb(kind: type[Action], arguments: Arguments, extras: dict[str, tuple[st
         elif issubclass(kind, Edit | RunCommand) and name not in aliases.REMARKS:
             raise ValueError(f"has no argument {_brief(key)}")
     return kind
+
+
+def _sides_of(diff: str) -> tuple[str, str]:
+    """The two texts of one SEARCH/REPLACE block, as Cline's models write it."""
+    match _DIFF_MARKER.split(diff.strip()):
+        case ["", "SEARCH", None, old, None, None, new, None, "REPLACE", ""]:
+            return old, new
+    raise ValueError("makes one edit at a time")
 
 
 def _absorb_range(arguments: Arguments, name: str, numbers: list[str]) -> None:

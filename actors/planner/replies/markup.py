@@ -85,7 +85,11 @@ _MARKUPS: list[tuple[str, Reader]] = [
     (rf"to={_NAME}[^{{}}\n]{{0,80}}?<\|message\|>", _read_named_object),  # gpt-oss
     (rf"<｜tool▁sep｜>{_NAME}\s{{1,9}}```json", _read_named_object),  # DeepSeek V3 and R1
     (rf"<｜tool▁call▁begin｜>{_NAME}<｜tool▁sep｜>(?=\{{)", _read_named_object),  # DeepSeek V3.1
-    (rf"functions\.{_NAME}:\d{{1,4}}\s?<\|tool_call_argument_begin\|>", _read_named_object),  # Kimi
+    # Kimi
+    (
+        rf"(?:functions\.|<\|tool_call_begin\|>){_NAME}:\d{{1,4}}\s?<\|tool_call_argument_begin\|>",
+        _read_named_object,
+    ),
     (rf"Action: ?{_NAME}\s{{1,9}}Action Input:", _read_named_object),  # ReAct
     # A Python call looks like any code, so it counts only after a marker or as the reply's first word.
     (rf"<\|python_(?:tag|start)\|>\[?{_NAME}\(", _read_python),

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from actors.planner.replies import Parsed, Unusable, parse_reply, split_thinking
-from p4proto.actions import ACTIONS, ReadFile, WriteFile
+from p4proto.actions import ACTIONS, ReadFile, ReplaceText, WriteFile
 from p4proto.evidence import Reply, Stream
 
 LINES = (Path(__file__).parents[3] / "cases" / "replies.jsonl").read_text("utf-8").splitlines()
@@ -283,7 +283,11 @@ def test_a_whole_call_is_taken_and_no_prefix_of_it_is(markup, text):
 
 KEYS = ["path", "content", "command", "edits", "limit", "offset", "timeout", "cwd", "done_when", "findings"]
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from(["", "1", "²", "[", "view"]),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.sampled_from(["", "1", "²", "[", "view"]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=2),
     max_leaves=4,
 )
@@ -305,3 +309,17 @@ def test_deep_nesting_is_refused(opening, depth):
 def test_a_thinking_tag_inside_any_markup_is_content():
     call = MARKUPS["qwen"]("a</think>b")
     assert split_thinking(f"<think>hm</think>{call}") == ("hm", call)
+
+
+def test_one_search_and_replace_block_is_an_edit_and_two_are_refused():
+    block = "------- SEARCH\n  a = 1\n=======\n  a = 2\n+++++++ REPLACE\n"
+    call = "<replace_in_file>\n<path>t.py</path>\n<diff>\n{}</diff>\n</replace_in_file>"
+    edit = ReplaceText(path="t.py", old_text="  a = 1\n", new_text="  a = 2\n")
+    assert parse(call.format(block)).action == edit
+    assert "one edit at a time" in parse(call.format(2 * block)).detail
+
+
+@pytest.mark.parametrize("name", ["functions.read_file", "read_file"])
+def test_kimi_may_leave_out_the_namespace(name):
+    content = f'<|tool_call_begin|>{name}:0<|tool_call_argument_begin|>{{"path": "a"}}<|tool_call_end|>'
+    assert parse(content).action == ReadFile(path="a")
