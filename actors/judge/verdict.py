@@ -94,11 +94,14 @@ def read(reply: Reply, needs_acceptance: bool) -> tuple[str, str]:
     if not text.strip():
         return "empty_output", ""
     objects = list(json_objects(text))
-    decision = next((each for each in objects if "verdict" in each), None)
-    if decision is None:
+    decisions = [each for each in objects if "verdict" in each]
+    if len({str(each["verdict"]).lower() for each in decisions}) > 1:  # such as an echo of the question
+        return "invalid_output", ""
+    if not decisions:
         if _CUT_OFF_NG.match(text):  # a rationale that ran out of budget must not undo the verdict
             return "ng", ""
         return ("invalid_output" if objects else "invalid_json"), ""
+    decision = decisions[-1]
     word, status = (str(decision.get(key)).strip().lower() for key in ("verdict", "status"))
     rationale = one_line(str(decision.get("rationale") or decision.get("reason_code") or ""), 400)
     if word == "ng":

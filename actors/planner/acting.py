@@ -21,6 +21,8 @@ from p4proto.actions import (
 from p4proto.events import ActivityUpdate, PlanningNote, ToolCall, ToolResult
 from p4proto.evidence import Check, Effect
 
+FILES_WITH_A_REMINDER = 2
+
 
 def on_action(draft: Draft, action: Action) -> None:
     match action:
@@ -40,10 +42,10 @@ def on_action(draft: Draft, action: Action) -> None:
 def on_effect(draft: Draft, effect: Effect, policy: str = "") -> None:
     state, call = draft.state, draft.state.frames.call
     assert call, "an effect answers a call"
-    is_first_read = call.tool_name == ReadFile.name and effect.ok and not state.seen
     text = prompt.result(effect)
-    if is_first_read:  # after a file's text, a small model has lost sight of what it was for
-        text += f"\nTask: {clip(state.frame.goal, 300)}"
+    if call.tool_name == ReadFile.name and effect.ok:
+        goal = state.frame.goal if len(state.seen) < FILES_WITH_A_REMINDER and not state.steers else ""
+        text = prompt.file_text(call.tool_args["path"], effect.output, goal)
     result = ToolResult(**dict(effect), tool_name=call.tool_name, policy=policy, prompt=[("user", text)])
     before = state.ledger.pending, state.ledger.checks
     draft.add(result)

@@ -13,8 +13,11 @@ from broker.dialogue import Request
 from p4proto.actions import (
     ACTIONS,
     Action,
+    Edit,
     Finish,
+    Look,
     OpenChildFrame,
+    ReplaceText,
     ReturnToParent,
     RunCommand,
     TaskContract,
@@ -102,7 +105,13 @@ def _pointless(state: TurnState) -> frozenset[type[Action]]:
         (ReturnToParent, depth == 0),
         (OpenChildFrame, depth >= MAX_FRAME_DEPTH),
         (TaskContract, bool(state.ledger.user_checks)),
+        (ReplaceText, not state.seen and state.task.policies.mutation.enabled),  # the read guard would refuse
     ]
+    # A weak model copies its own last action, so a file tool that has just gone round once sits a step out.
+    call, window = state.frames.call, state.tally.window
+    if call and window and state.task.policies.loop.enabled:
+        action = ACTIONS[call.tool_name]
+        rules.append((action, issubclass(action, Look | Edit) and window.count(window[-1]) > 1))
     return frozenset(action for action, is_pointless in rules if is_pointless)
 
 

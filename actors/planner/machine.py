@@ -12,7 +12,7 @@ from actors.planner.draft import Draft
 from actors.planner.frames import return_if_overdue
 from actors.planner.harness.controller import govern
 from actors.planner.harness.signals import BeforeRequest
-from actors.planner.limits import MAX_STALE_STEPS, output_bytes
+from actors.planner.limits import MAX_STALE_STEPS
 from actors.planner.state import TurnState
 from broker.summary import has_unapplied_work
 from p4proto.base import Message
@@ -56,12 +56,8 @@ def decide(state: TurnState, happening: Happening, setting: Setting, now: float)
         case Opened():
             _on_opened(draft, happening, setting.history)
         case Checked(runs=runs):
-            text = prompt.baseline(runs, output_bytes(state.task))
-            draft.add(
-                ActivityUpdate(
-                    activity="baseline", text="Checks at the start", runs=runs, prompt=[("user", text)]
-                )
-            )
+            draft.add(ActivityUpdate(activity="baseline", text="Checks at the start", runs=runs))
+            draft.add(SystemNote(code="opening", prompt=prompt.request(state.task, runs)))
         case Generated():
             replying.on_reply(draft, happening.reply)
         case Ran():
@@ -108,6 +104,8 @@ def _on_opened(draft: Draft, site: Opened, history: list[Record]) -> None:
     draft.add(SystemNote(code="opening", prompt=prompt.opening(task, site, history, needs_contract)))
     text = "Running the checks on the starting files" if task.checks else "Ready"
     draft.add(ActivityUpdate(activity="opened", text=text, checks=inherited))
+    if not task.checks:
+        draft.add(SystemNote(code="opening", prompt=prompt.request(task, [])))
 
 
 def _on_mail(draft: Draft, mail: Mail, secrets: dict[str, str]) -> None:

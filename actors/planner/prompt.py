@@ -4,9 +4,12 @@ The order serves the server's cache: first what every turn shares, then what a p
 the request last. After that a prompt only grows at its end.
 """
 
+import re
+
 from actors.common.clip import clip, clip_middle, some
 from actors.common.examples import as_reply
 from actors.common.ledger import Ledger
+from actors.planner.limits import output_bytes
 from actors.planner.mechanisms.protocol import CONTRACT_FIRST, PROTOCOL
 from p4proto.actions import ACTIONS, Finish, OpenChildFrame, ReadFile, ReplaceText, prompt_line
 from p4proto.base import Chat
@@ -24,16 +27,26 @@ def opening(task: Task, site: Opened, history: list[Record], needs_contract: boo
     protocol = [PROTOCOL[task.language], CONTRACT_FIRST[task.language] if needs_contract else ""]
     earlier = "\n".join(f"User: {request}\nYou: {answer}" for request, answer in _exchanges(task, history))
     sections = [
-        "The example is over.",
-        " ".join(protocol).strip(),
+        " ".join(["New project.", *protocol]).strip(),
         site.instructions and f"AGENTS.md:\n{clip(site.instructions, task.model.context_tokens)}",
         task.goal and f"Standing goal: {task.goal}",
         earlier and f"Earlier in this session:\n{earlier}",
         site.carried and f"Your unfinished changes from then are still in: {some(site.carried)}",
         f"Files: {site.listing or 'none'}",
-        f"Task: {task.text}",
     ]
     return [*_preamble(task), ("user", "\n\n".join(section for section in sections if section))]
+
+
+def request(task: Task, runs: list[CheckRun]) -> list[Chat]:
+    """The end of the opening: how the checks start out, and then the task, which is best read last."""
+    room = min(BASELINE_OUTPUT, output_bytes(task) // max(1, len(runs)))
+    lines = [
+        f"Check `{run.command}` must pass. At the start it fails:\n{clip_middle(run.output.strip(), room)}"
+        if run.exit_code
+        else f"Check `{run.command}` passes at the start, and must still pass."
+        for run in runs
+    ]
+    return [("user", "\n\n".join([*lines, f"Task: {task.text}"]))]
 
 
 def plain_opening(task: Task, history: list[Record]) -> list[Chat]:
@@ -45,18 +58,15 @@ def plain_opening(task: Task, history: list[Record]) -> list[Chat]:
     return [*messages, ("user", task.text)]
 
 
-def baseline(runs: list[CheckRun], output_bytes: int) -> str:
-    room = min(BASELINE_OUTPUT, output_bytes // len(runs))
-    return "\n".join(
-        f"Check `{run.command}` must pass. It fails now:\n{clip_middle(run.output, room)}".rstrip()
-        if run.exit_code
-        else f"Check `{run.command}` passes now, and must still pass."
-        for run in runs
-    )
-
-
 def result(effect: Effect) -> str:
     return f"{'Result' if effect.ok else 'Error'}:\n{effect.output}"
+
+
+def file_text(path: str, text: str, goal: str = "") -> str:
+    """After a file's text a weak model has lost sight of what it was for, so `goal` says it again."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    shown = "\n".join([f"{path}:", fence, text.removesuffix("\n"), fence])
+    return f"{shown}\nTask: {clip(goal, 300)}" if goal else shown
 
 
 def subtask(action: OpenChildFrame) -> str:
@@ -92,14 +102,16 @@ def _preamble(task: Task) -> list[Chat]:
     """One worked task, as earlier turns: small models follow that far better than a description."""
     lines = (prompt_line(action, task.runtime.tool_content_chunk_bytes) for action in ACTIONS.values())
     system = f"You are a coding agent. Reply with one JSON action: {ENVELOPE}\nActions:\n" + "\n".join(lines)
+    goal = "half() in shop.py divides by 3. Fix it."
+    edit = ReplaceText(path="shop.py", old_text="return price / 3", new_text="return price / 2")
     return [
         ("system", system),
-        ("user", "Example task: in shop.py, the tax should be 8."),
-        ("assistant", as_reply(ReadFile(path="shop.py"))),
-        ("user", result(Effect(ok=True, output="fee = 2\ntax = 5\n"))),
-        ("assistant", as_reply(ReplaceText(path="shop.py", old_text="tax = 5", new_text="tax = 8"))),
+        ("user", f"Example.\nFiles: shop.py\n\nTask: {goal}"),
+        ("assistant", as_reply(ReadFile(path=edit.path))),
+        ("user", file_text(edit.path, "def half(price):\n    return price / 3", goal)),
+        ("assistant", as_reply(edit)),
         ("user", result(Effect(ok=True, output="Edited shop.py."))),
-        ("assistant", as_reply(Finish(final_answer="The tax is now 8."))),
+        ("assistant", as_reply(Finish(final_answer="half() now divides by 2."))),
     ]
 
 

@@ -44,7 +44,7 @@ def _log(draft: Draft, reply: Reply, said: str = "") -> None:
 def _on_action(draft: Draft, reply: Reply, parsed: Parsed) -> None:
     # A clean reply stays as it is, for the server has it cached. A recovered one must not set an example.
     is_verbatim = not parsed.recovery and not split_thinking(reply.content)[0]
-    _log(draft, reply, reply.content if is_verbatim else as_reply(parsed.action))
+    _log(draft, reply, reply.content.rstrip() if is_verbatim else as_reply(parsed.action))
     if parsed.recovery:
         text = f"Took the {parsed.action.name} action out of a reply that was not plain JSON."
         draft.add(

@@ -28,8 +28,9 @@ class Place(NamedTuple):
 def locate(bench: Bench, path: str) -> Place:
     """Follows the path as a command would, which sees the workspace at the project's own path."""
     if "\0" in path or len(path) > MAX_PATH_CHARACTERS:
-        raise ToolError("That is not a valid path. Send a relative path, such as src/main.py.")
-    outside = ToolError(f"{path} is outside the project. Send a path inside it, such as src/main.py.")
+        raise ToolError("That is not a valid path. Send a path relative to the project.")
+    name = os.path.basename(path).removeprefix("..") or "."
+    outside = ToolError(f'{path} is outside the project. Send a relative path, such as "{name}".')
     if path.startswith("~/"):
         raise outside
     _require_unicode(path)

@@ -21,6 +21,7 @@ BROKEN = say("Looks fine!")
         ('{"verdict": "ng"}', True, "ng"),
         ('{"verdict": "ng", "rationale": "The tests were ne', False, "ng"),
         ('{"verdict": "ok", "rationale": "The tests were ne', False, "invalid_json"),
+        ('If so, {"verdict": "ok"}. If not, {"verdict": "ng"}.', False, "invalid_output"),
         ('{"verdict": "ok"}', True, "invalid_output"),
         ('{"verdict": ["ok"]}', False, "invalid_output"),
         ('{"status": "success"}', True, "invalid_output"),

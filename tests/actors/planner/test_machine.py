@@ -35,7 +35,21 @@ def test_a_checked_change_lands():
 
 
 def test_the_model_sees_how_the_check_starts():
-    assert "`has a 1` must pass. It fails now" in play(FINISH, **CHECK).prompt(0)
+    prompt = play(FINISH, **CHECK).prompt(0)
+    assert "`has a 1` must pass. At the start it fails" in prompt and prompt.endswith("Task: Do the work")
+
+
+def test_the_schema_leaves_out_what_would_be_refused_or_has_just_gone_round():
+    read = act("read_file", path="a")
+    requests = play(read, read, run("echo x"), FINISH, files={"a": "1"}).table.sent()
+    offered = [str(request.reply_schema) for request in requests]
+    assert ["read_file" in schema for schema in offered] == [True, True, False, True]
+    assert "replace_text" not in offered[0] and "return_to_parent" not in offered[0]
+
+
+def test_a_files_text_cannot_close_its_own_fence():
+    game = play(act("read_file", path="a"), FINISH, files={"a": "```sh\nls\n```\n"})
+    assert game.prompt().endswith("a:\n````\n```sh\nls\n```\n````\nTask: Do the work")
 
 
 def test_no_apply_keeps_the_work_back():
@@ -161,7 +175,7 @@ def test_a_long_history_keeps_its_latest_turns():
 def test_the_protocol_is_in_the_requests_language_and_the_system_prompt_is_not(language, word):
     game = play(FINISH, language=language)
     assert word in game.prompt()
-    assert game.table.sent()[0].messages[:-1] == play(FINISH).table.sent()[0].messages[:-1]
+    assert game.table.sent()[0].messages[:-2] == play(FINISH).table.sent()[0].messages[:-2]
 
 
 def test_each_change_in_what_is_left_to_verify_is_reflected_on():
