@@ -101,9 +101,12 @@ def _launch(program: str, job: Job, plan: Plan) -> tuple[Ending, int]:
         prelude.close()
         # The options go through a pipe, so that no --env value shows in a list of processes.
         channels = ("--args", str(their_options.fileno()), "--json-status-fd", str(status.fileno()))
+        # If the executor has died, bubblewrap must still have a reader for its first status line: a broken
+        # pipe would end it just before it releases its child, which then waits for ever.
+        reader = pipes.enter_context(open(os.dup(alive.fileno()), "rb", 0))  # noqa: SIM115
         process = start(
-            [program, *channels, "--", *job.arguments],
-            *(stdin, stdout, stderr, their_options, status),
+            [program, *channels, "--sync-fd", str(reader.fileno()), "--", *job.arguments],
+            *(stdin, stdout, stderr, their_options, status, reader),
             before_exec=linux.shut_out_abstract_sockets if scoped else None,
         )
         try:
