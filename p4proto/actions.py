@@ -175,7 +175,7 @@ def object_schema(properties: dict[str, Any], required: list[str] | None = None)
 
 
 def _simplified(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """Keeps shapes and types alone: bounds and patterns crash some servers, or make them drop the grammar."""
+    """Keeps shapes, types and "not empty". Patterns and upper bounds break some servers' grammars."""
     if "$ref" in schema:
         return _simplified(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     if "anyOf" in schema:
@@ -185,4 +185,4 @@ def _simplified(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str
         return object_schema(fields, schema.get("required", []))
     if schema["type"] == "array":
         return {"type": "array", "items": _simplified(schema["items"], definitions)}
-    return {"type": schema["type"]}
+    return {key: schema[key] for key in ("type", "minLength") if key in schema}

@@ -19,13 +19,12 @@ START_SECONDS = 20
 
 
 def dashboard(call: Call) -> None:
-    host, port = call.args.host and call.args.host.strip("[]"), call.args.port
     place = _current(call)
-    if not place or (host or place["host"], port or place["port"]) != (place["host"], place["port"]):
-        host, port = host or HOST, PORT if port is None else port
-        if not place or port != place["port"]:  # else it is the dashboard itself that has the port
-            port = _free_port(host, port)
-        place = _start(call, host, port)
+    earlier = place["settings"] if place else {}
+    environments = earlier.get("environments", {}) | {call.project: dict(os.environ)}
+    settings = _address(call, earlier) | {"project": call.project, "environments": environments}
+    if not place or settings != earlier:
+        place = _start(call, settings)
     if not _is_loopback(place["host"]):
         warning = (
             f"{place['host']} can be reached from other machines, over plain HTTP, and whoever has this "
@@ -45,22 +44,25 @@ def _current(call: Call) -> Record | None:
     return None
 
 
-def _start(call: Call, host: str, port: int) -> Record:
-    token = secrets.token_urlsafe(24)
-    settings = {
-        "host": host,
-        "port": port,
-        "token": token,
-        "environment": dict(os.environ),
-        "project": call.project,
-    }
+def _address(call: Call, earlier: Record) -> Record:
+    """The running dashboard's, so that open pages go on working, unless another is asked for."""
+    host, port = call.args.host and call.args.host.strip("[]"), call.args.port
+    if earlier and host in (None, earlier["host"]) and port in (None, 0, earlier["port"]):
+        return {key: earlier[key] for key in ("host", "port", "token")}
+    host, port = host or HOST, PORT if port is None else port
+    if port != earlier.get("port"):  # else it is the dashboard itself that has the port
+        port = _free_port(host, port)
+    return {"host": host, "port": port, "token": secrets.token_urlsafe(24)}
+
+
+def _start(call: Call, settings: Record) -> Record:
     client, deadline = call.connect(), time.monotonic() + START_SECONDS
     earlier = _pids(call)
     client.ask("broker", "Spawn", START_SECONDS, name="dashboard", settings=settings)
     while time.monotonic() < deadline:
         if _pids(call) - earlier:  # until then, an answer would be the earlier dashboard's
             place = client.ask("dashboard", "Locate", START_SECONDS)
-            if (place["host"], place["port"]) == (host, port):
+            if (place["host"], place["port"]) == (settings["host"], settings["port"]):
                 return place
         time.sleep(0.01)
     raise UnavailableError(f"The dashboard did not start. See {call.root.runtime_log}.")

@@ -81,7 +81,9 @@ def next_steps(call: Call, turn: Record) -> Iterator[tuple[str, str]]:
     if reason and reason != "cancelled":
         yield "See each step", call.command("logs" if turn["status"] == "failed" else "report", turn_id)
     if reason:
-        yield "Go on", call.command("run", "Go on", "--session", turn["session"], *_same_terms(call, turn))
+        yield "Go on", call.command(*_next_turn(call, turn))
+    if reason in _HELPED_BY_A_CHECK and all(check["source"] != "user" for check in turn["checks"]):
+        yield "To verify it", "add --check and a command that passes once the work is done"
 
 
 def advice(steps: Iterator[tuple[str, str]]) -> list[Line]:
@@ -89,13 +91,30 @@ def advice(steps: Iterator[tuple[str, str]]) -> list[Line]:
     return [line(), *lines] if lines else []
 
 
-def _same_terms(call: Call, turn: Record) -> Iterator[str]:
-    """The options that keep the next turn to this one's checks and bounds, plus any that would help."""
+def _next_turn(call: Call, turn: Record) -> Iterator[str]:
+    """The words of a command that goes on with this turn's work, on the same terms. It runs as pasted."""
     index = call.index()
     task = next(index.events(index.find(turn["turn_id"], "")))["task"]
-    checks = task["checks"] or ["CMD"] * (turn["reason"] in _HELPED_BY_A_CHECK)
-    for flag, values in (("--check", checks), ("--expect", task["expect"])):
-        yield from (word for value in values for word in (flag, value))
+    yield from ("chat", "--plain") if task["plain"] else ("run", "Go on")
+    yield from ("--session", turn["session"])
+    if not task["model"]["note"]:  # else it stood in for a default, and will again
+        yield from ("--model", task["model"]["name"])
+    if not task["plain"]:
+        yield from _work_options(task, getattr(call.args, "env", None) or [])
+    if not (os.path.isdir(turn["project"]) and os.path.samefile(turn["project"], ".")):
+        yield from ("--project", turn["project"])
+
+
+def _work_options(task: Record, variables: list[str]) -> Iterator[str]:
+    """The log does not name a turn's --env `variables`, so only the command that gave them knows them."""
+    options = {
+        "--role": [] if task["role"] == "coding" else [task["role"]],
+        "--max-minutes": [f"{task['max_minutes']:g}"] if task.get("max_minutes") else [],
+        "--env": variables,
+        "--check": task["checks"],
+        "--expect": task["expect"],
+    }
+    yield from (word for flag, values in options.items() for value in values for word in (flag, value))
     switches = {
         "--no-apply": not task["apply"],
         "--in-place": task["in_place"],
@@ -103,6 +122,4 @@ def _same_terms(call: Call, turn: Record) -> Iterator[str]:
         "--allow-network": task["allow_network"],
         "--allow-test-changes": task["allow_test_changes"],
     }
-    yield from (flag for flag, is_on in switches.items() if is_on and not task["plain"])
-    if not (os.path.isdir(turn["project"]) and os.path.samefile(turn["project"], ".")):
-        yield from ("--project", turn["project"])
+    yield from (flag for flag, is_on in switches.items() if is_on)

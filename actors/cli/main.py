@@ -30,14 +30,16 @@ def _run(argv: list[str], out: Screen, err: Screen) -> int:
         handler = getattr(import_module(f"actors.cli.{module}"), function)
         return handler(Call(arguments, out, err)) or 0
     except P4Error as error:
-        err.show(line(("red bold", "p4: "), str(error)))
-        return error.exit_code
+        message, code = str(error), error.exit_code
     except BrokenPipeError:
         raise
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        err.show(line(("red bold", "p4: "), f"{place}{error.strerror or error}."))
-        return 1
+        message, code = f"{place}{error.strerror or error}.", 1
+    err.show(line(("red bold", "p4: "), message))
+    if "--json" in argv and not out.has_shown_json:
+        out.show_json({"error": message})
+    return code
 
 
 if __name__ == "__main__":

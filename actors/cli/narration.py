@@ -57,9 +57,8 @@ def subject(call: Record) -> str:
 
 
 def check_line(run: Record, indent: int = 2) -> Line:
-    notes = [f"exit {run['exit_code']}"] * bool(run["exit_code"]) + ["the model's"] * (
-        run["source"] == "model"
-    )
+    notes = [f"exit {run['exit_code']}"] if run["exit_code"] else []
+    notes += ["the model's"] if run["source"] == "model" else []
     aside = f"  ({', '.join(notes)})" if notes else ""
     return line(mark(not run["exit_code"], indent), one_line(run["command"], MAX_ROW), ("dim", aside))
 

@@ -10,6 +10,7 @@ from actors.executor.actor import Executor
 from actors.judge.actor import Judge
 from actors.lock.actor import Lock
 from actors.planner.actor import Planner
+from broker.index import Index
 from broker.link import BROKER, Link
 from broker.loop import run_actor
 from broker.router import run_broker
@@ -55,6 +56,8 @@ def serve(root: Root, lock: int, workers: int | None, stay: bool, on_started: Ca
     """Runs the runtime in this process, which holds the root's lock, until it is stopped."""
     logging.basicConfig(format="%(asctime)s %(process)d %(message)s", level=logging.WARNING)
     settings = load_config(root.config).runtime
+    if not root.index.exists():  # built here, for in the broker a long history would look like a hang
+        Index.for_writing(root).close()
     specs = children(settings, workers or settings.workers)
     Supervisor(root, lock, specs, settings.hang_seconds, stay).run(on_started)
 

@@ -20,7 +20,7 @@ class Screen:
         self.is_terminal = self.stream.isatty()
         self.styled = self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self.unicode = (self.stream.encoding or "utf-8").lower().startswith("utf")
-        self._has_live_row = False
+        self.has_shown_json = self._has_live_row = False
 
     @property
     def columns(self) -> int | None:
@@ -41,6 +41,7 @@ class Screen:
             self._write("".join(f"{row}\n" for row in self.rows(*lines)))
 
     def show_json(self, value: object) -> None:
+        self.has_shown_json = True
         text = json.dumps(value, ensure_ascii=not self.unicode)
         self._write(re.sub(CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", text) + "\n")
 

@@ -36,7 +36,10 @@ class Dashboard:
     def _locate(self, _: Locate, respond: Respond) -> None:
         if not self._listening:
             self._listen()
-        respond(Located(host=self._settings.host, port=self._settings.port, url=self._settings.url))
+        settings = self._settings
+        respond(
+            Located(host=settings.host, port=settings.port, url=settings.url, settings=settings.model_dump())
+        )
 
     def _listen(self) -> None:
         host, port = self._settings.host, self._settings.port

@@ -80,7 +80,7 @@ class Api:
         return board.ended_turns(self._root, form.before, form.words)
 
     def projects(self, _: Form) -> Record:
-        return {"projects": board.projects(self._root, self._settings.project)}
+        return {"projects": self._projects()}
 
     def runtime(self, _: Form) -> Record:
         """`line` is None while the lock actor does not answer."""
@@ -102,8 +102,9 @@ class Api:
 
     def start(self, form: NewTurn) -> Record:
         self._require_known(form.project)
+        environment = self._settings.environment_for(form.project)
         with connect(self._root) as client:
-            accepted = client.submit(**form.model_dump(), environment=self._settings.environment)
+            accepted = client.submit(**form.model_dump(), environment=environment)
         return {"turn_id": accepted["turn"]["turn_id"]}
 
     def set_goal(self, form: Goal) -> Record:
@@ -139,9 +140,12 @@ class Api:
         with board.reading(self._root) as index:
             return board.find_turn(index, turn_id).turn
 
+    def _projects(self) -> list[Record]:
+        return board.projects(self._root, self._settings.project, self._settings.environments)
+
     def _require_known(self, project: str) -> None:
-        if all(known["path"] != project for known in board.projects(self._root, self._settings.project)):
+        if all(known["path"] != project for known in self._projects()):
             raise UsageError(
-                f"{project} is not a project that P4 knows. Use `p4 run` there once, "
+                f"{project} is not a project that P4 knows. Run `p4 dashboard` there, "
                 f"or give it a table in {self._root.config}."
             )

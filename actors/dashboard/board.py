@@ -1,8 +1,9 @@
 """The lists of turns and projects, read from the index."""
 
 import math
+import os
+from collections.abc import Iterable
 from contextlib import closing
-from pathlib import Path
 
 from actors.common.clip import one_line
 from actors.common.goals import read_goal
@@ -51,16 +52,16 @@ def ended_turns(root: Root, before: float, words: str) -> Record:
         return _ended(index, before, words)
 
 
-def projects(root: Root, first: str) -> list[Record]:
+def projects(root: Root, first: str, others: Iterable[str]) -> list[Record]:
     """Every folder in which the page may start a turn."""
     config = load_config(root.config)
-    tables = {str(Path(name).expanduser().resolve()): table for name, table in config.projects.items()}
+    tables = {os.path.realpath(os.path.expanduser(name)): table for name, table in config.projects.items()}
     with reading(root) as index:
-        known = dict.fromkeys([first, *sorted({*index.projects(), *tables})])
+        known = dict.fromkeys([first, *sorted({*others, *index.projects(), *tables})])
     return [
         {"path": path, "goal": read_goal(root, path), "checks": tables[path].check if path in tables else []}
         for path in known
-        if Path(path).is_dir()
+        if os.path.isdir(path)
     ]
 
 

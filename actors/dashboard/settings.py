@@ -13,8 +13,12 @@ class Settings(Model):
     host: str
     port: int
     token: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]  # it goes into paths and the page as it is
-    environment: dict[str, str]  # for the turns that the page starts
-    project: str
+    project: str  # of the latest `p4 dashboard` call
+    environments: dict[str, dict[str, str]]  # of the latest call in each project
+
+    def environment_for(self, project: str) -> dict[str, str]:
+        """A project's own if it has one, since another's may name the wrong virtual environment."""
+        return self.environments.get(project, self.environments[self.project])
 
     @property
     def on_all_addresses(self) -> bool:

@@ -21,6 +21,7 @@ from p4proto.actions import (
     ReturnToParent,
     RunCommand,
     TaskContract,
+    WriteFile,
     reply_schema,
 )
 from p4proto.base import Message
@@ -111,7 +112,9 @@ def _pointless(state: TurnState) -> frozenset[type[Action]]:
     call, window = state.frames.call, state.tally.window
     if call and window and state.task.policies.loop.enabled:
         action = ACTIONS[call.tool_name]
-        rules.append((action, issubclass(action, Look | Edit) and window.count(window[-1]) > 1))
+        if issubclass(action, Look | Edit) and window.count(window[-1]) > 1:
+            # Denied replace_text alone, it would write its fragment over the whole file.
+            rules += [(action, True), (WriteFile, action is ReplaceText)]
     return frozenset(action for action, is_pointless in rules if is_pointless)
 
 

@@ -110,7 +110,7 @@ def _preamble(task: Task) -> list[Chat]:
         ("assistant", as_reply(ReadFile(path=edit.path))),
         ("user", file_text(edit.path, "def half(price):\n    return price / 3", goal)),
         ("assistant", as_reply(edit)),
-        ("user", result(Effect(ok=True, output="Edited shop.py."))),
+        ("user", result(Effect(ok=True, output="Replaced the text at line 2 of shop.py."))),
         ("assistant", as_reply(Finish(final_answer="half() now divides by 2."))),
     ]
 

@@ -1,5 +1,7 @@
 """Messages that the dashboard serves."""
 
+from typing import Any
+
 from p4proto.base import Message
 
 
@@ -11,3 +13,4 @@ class Located(Message):
     host: str
     port: int
     url: str  # with the token in its query
+    settings: dict[str, Any] = {}  # as it was spawned, for a later `p4 dashboard` to add to

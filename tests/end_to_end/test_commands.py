@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -11,12 +12,13 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import httpx
 import pexpect
 import psutil
 import pytest
 
 from tests.support.driver import FINISH, P4_BIN, Nap, kill, outcome, until
-from tests.support.scripted import Reply, act
+from tests.support.scripted import NG, Reply, act
 
 NEW = ("--check", "grep -q new a.txt")
 HOSTILE = "\x1b]0;title\x07\x9b2J\u202e"
@@ -67,6 +69,23 @@ def test_a_blocked_turn_says_why_and_its_suggestions_work(p4, server):
     finally:
         p4.env["P4_ROOT"] = root
     assert p4.json("undo")["files"] == ["a.txt"] and p4("undo").returncode == 1
+
+
+def test_going_on_keeps_the_terms_and_runs_as_pasted(p4, server):
+    server.models.append("other:7b")
+    p4.env["TIDE"] = "spring"
+    terms = ["--model", "other:7b", "--role", "terminal", "--max-minutes", "5", "--env", "TIDE"]
+    done = p4("run", server.job(FINISH, judge=[NG]), *terms)
+    words = shlex.split(re.search("Go on: +p4 (.*)", done.stderr)[1])
+    assert words[4:] == terms and "add --check" in done.stderr
+    assert p4.json(*words)["model"] == "other:7b"
+
+
+@pytest.mark.parametrize("words", [["undo", "f00"], ["run", "x", "--chek"], ["status", " "]])
+def test_an_error_is_json_too_when_that_is_asked_for(p4, words):
+    done = p4(*words, "--json")
+    assert (done.returncode, done.stderr) == (2, f"p4: {json.loads(done.stdout)['error']}\n")
+    assert p4(*words).stdout == ""
 
 
 def test_no_command_prints_a_control_character(p4, server):
@@ -240,6 +259,21 @@ def test_the_dashboard_keeps_its_address_until_another_is_asked_for(p4):
     assert (again.stdout, again.stderr) == (f"{url}\n", "")
     moved = urlsplit(p4.json("dashboard", "--port", port)["url"])
     assert moved.port == port and moved.query != urlsplit(url).query
+
+
+def test_a_second_dashboard_call_adds_its_project_with_its_own_environment(p4, server, tmp_path):
+    zones = {p4.project: "Asia/Tokyo", tmp_path / "other": "Europe/Oslo"}
+    urls = set()
+    for project, zone in zones.items():
+        project.mkdir(exist_ok=True)
+        p4.env["TZ"] = zone
+        urls.add(p4.json("dashboard", "--port", 0, "--project", project)["url"])
+    (url,) = urls
+    with httpx.Client(base_url=url.replace("?token=", "") + "/api", trust_env=False) as page:
+        for project, zone in zones.items():
+            started = page.post("turns", json={"project": str(project), "text": shell(server, "echo $TZ")})
+            turn = p4.json("wait", started.json()["turn_id"])
+            assert zone in p4.events(turn, "tool_result")[0]["output"]
 
 
 def test_clean_spares_open_turns_unapplied_work_and_the_young(p4, server):

@@ -226,6 +226,16 @@ def test_chat_in_a_narrow_window_and_learn_of_the_end_in_another_tab(p4, server,
     expect(page).to_have_title(re.compile("success"))
 
 
+def test_a_follow_up_keeps_the_model(p4, server, visit):
+    server.models.append("other:7b")
+    page = visit(f"turn/{p4.run(server.job(FINISH), '--model', 'other:7b')['turn_id']}")
+    expect_status(page, "success")
+    page.get_by_label("Message").fill(server.job(FINISH))
+    page.keyboard.press("Enter")
+    expect(page.locator(".is-request")).to_contain_text("(job 2)")
+    assert p4.json("wait")["model"] == "other:7b"
+
+
 def test_a_long_turn_and_a_long_history_are_shown_a_page_at_a_time(p4, visit):
     root = Root(p4.root)
     root.create()

@@ -22,7 +22,7 @@ def test_another_wire_version_is_refused():
 def test_the_schema_holds_nothing_that_breaks_a_servers_grammar():
     text = json.dumps(reply_schema(ACTIONS.values()))
     assert all(f'"{name}"' in text for name in ACTIONS)
-    assert not any(word in text for word in ("pattern", "Length", "$ref", "null"))
+    assert not any(word in text for word in ("pattern", "maxLength", "$ref", "null"))
 
 
 def test_a_prompt_line_comes_from_the_actions_model():

@@ -27,7 +27,8 @@ def write_file(bench: Bench, action: WriteFile, seen: Knowledge) -> Outcome:
     if data == document.data:
         return _unchanged(place, "already has exactly this content", seen=_all_of(data, text))
     _guard(bench, place, document, seen, action)
-    return _save(bench, place, data, _all_of(data, text), f"Wrote {place.name} ({_length(text)}).")
+    report = f"Wrote {place.name}: {_length(text)} in place of all {_length(document.text)}."
+    return _save(bench, place, data, _all_of(data, text), report)
 
 
 def append_file(bench: Bench, action: AppendFile, seen: Knowledge) -> Outcome:

@@ -18,5 +18,7 @@ def respond(state: TurnState, signal: Signal) -> Iterator[Directive]:
         yield Notify("empty_reply", f"{state.task.model.name} keeps sending nothing. Try another --model.")
     elif state.task.plain:
         yield Steer("empty_reply", "Answer in a sentence or two.")
+    elif state.step:
+        yield Steer("empty_reply", "Fill in every argument.")
     else:
         yield Steer("empty_reply", f"Fill in every argument. If unsure, start with:\n{LIST_EXAMPLE}")

@@ -24,7 +24,8 @@ def test_it_says_why_it_cannot_listen_tries_again_and_ends_with_its_server(root,
 
     with socket.create_server(("127.0.0.1", 0)) as rival:
         port = rival.getsockname()[1]
-        Dashboard(link, root, Settings(host="127.0.0.1", port=port, token="t", environment={}, project="/"))
+        settings = Settings(host="127.0.0.1", port=port, token="t", project="/", environments={"/": {}})
+        Dashboard(link, root, settings)
         assert f"cannot listen on 127.0.0.1, port {port}" in locate().text
     assert locate().url == f"http://127.0.0.1:{port}/?token=t"
     assert woken.wait(20)

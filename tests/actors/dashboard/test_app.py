@@ -24,7 +24,10 @@ ROUTES = [
 @pytest.fixture
 def call(root, tmp_path):
     def call(method, path, listen_on="127.0.0.1", reached_at="127.0.0.1", **options):
-        settings = Settings(host=listen_on, port=8899, token=TOKEN, environment={}, project=str(tmp_path))
+        project = str(tmp_path)
+        settings = Settings(
+            host=listen_on, port=8899, token=TOKEN, project=project, environments={project: {}}
+        )
         client = httpx.AsyncClient(transport=httpx.ASGITransport(make_app(root, settings)), trust_env=False)
         return asyncio.run(client.request(method, f"http://{reached_at}:8899{path}", **options))
 
@@ -111,7 +114,9 @@ def test_it_knows_its_own_project_those_with_turns_and_those_configured(call, ro
         (tmp_path / name).mkdir()
     MadeUpTurn(root, "a", project=tmp_path / "used")
     MadeUpTurn(root, "b", project=tmp_path / "deleted")
-    root.config.write_text(f'[projects."{tmp_path}/潮汐"]\ncheck = ["make test"]\n', "utf-8")
+    root.config.write_text(
+        f'[projects."{tmp_path}/潮汐"]\ncheck = ["make test"]\n[projects."~nobody-here"]', "utf-8"
+    )
     projects = call("GET", f"{API}/projects").json()["projects"]
     assert [(each["path"], each["checks"]) for each in projects] == [
         (str(tmp_path), []),

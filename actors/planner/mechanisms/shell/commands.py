@@ -190,8 +190,6 @@ def fixed_status(command: Command) -> bool | None:
         return False
     if program == "test":
         return truth_of(arguments)
-    if program == "sleep" and len(arguments) == 1 and arguments[0].replace(".", "", 1).isdecimal():
-        return True
     if program == "python" and len(arguments) == 2 and arguments[0] == "-c":
         return all(_HARMLESS_PYTHON.fullmatch(part.strip()) for part in arguments[1].split(";")) or None
     return None

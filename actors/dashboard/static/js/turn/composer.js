@@ -54,7 +54,7 @@ export class Composer {
     this.#send.textContent = isOpen(turn) ? "Steer" : "Send";
     this.#text.placeholder = isOpen(turn)
       ? "Add an instruction before the next step"
-      : "Go on in this session";
+      : `Go on in this session, with ${turn.model}`;
     this.#send.disabled = false;
     this.#queue.hidden = !isOpen(turn);
     this.#plain.hidden = isOpen(turn);
@@ -67,11 +67,12 @@ export class Composer {
   }
 
   async #goOn() {
-    const { project, session } = this.#turn;
+    const { project, session, model } = this.#turn;
     const plain = this.element.elements.plain.checked;
     // Someone who held back one turn's changes does not expect the next turn to apply them.
     const no_apply = !plain && !this.#task.plain && !this.#task.apply;
-    const { turn_id } = await post("turns", { project, session, plain, no_apply, text: this.#text.value });
+    const text = this.#text.value;
+    const { turn_id } = await post("turns", { project, session, model, plain, no_apply, text });
     const hadFocus = document.activeElement === this.#text;
     this.#clear();
     location.hash = turnLink(turn_id);
