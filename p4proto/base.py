@@ -15,8 +15,7 @@ Chat = tuple[Literal["system", "user", "assistant"], str]
 
 
 class Model(BaseModel):
-    # A process builds validators only for the models that it uses.
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True)
 
 
 class Message(Model):
