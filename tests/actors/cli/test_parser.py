@@ -57,7 +57,7 @@ def test_common_options_go_before_or_after_the_command(words):
         ("run x --check ''", "--check is empty"),
         ("run x --role boss", "coding"),
         ("run x --max-minutes nan", "above 0"),
-        ("run x --project /no/such/folder --json", "/no/such/folder is not a folder"),
+        ("run x --project /no/such/folder", "/no/such/folder is not a folder"),
         ("chat --detach", "--message"),
         ("up --workers 0", "from 1 to"),
         ("dashboard --port 70000", "65535"),
