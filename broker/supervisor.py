@@ -56,6 +56,7 @@ class _Child:
     restarts: int = 0
     short_lives: int = 0
     missed_beats: int = 0
+    is_outdated: bool = False  # it was killed to be given new settings, so its end is no fault
 
     @property
     def on(self) -> bool:
@@ -154,6 +155,9 @@ class Supervisor:
             child.pid = None
             if self._stopping:
                 continue
+            if child.is_outdated:
+                child.is_outdated, child.start_at, child.short_lives = False, 0.0, 0
+                continue
             now = time.monotonic()
             child.restarts += 1
             child.short_lives = child.short_lives + 1 if now - child.started < SHORT_LIFE_SECONDS else 0
@@ -193,6 +197,7 @@ class Supervisor:
             case {"wish": "spawn", "name": name, "settings": settings} if name in self._children:
                 child = self._children[name]
                 if child.pid and child.settings != settings:
+                    child.is_outdated = True
                     os.kill(child.pid, signal.SIGKILL)
                 elif not child.on:
                     child.start_at, child.short_lives = 0.0, 0

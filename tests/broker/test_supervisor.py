@@ -1,0 +1,35 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+# The child asks for new settings as soon as it starts, more often than an actor may die in a row.
+PROGRAM = """
+import json, os, signal, sys
+from pathlib import Path
+from broker import presence
+from broker.supervisor import MAX_SHORT_LIVES, ChildSpec, Supervisor
+from p4proto.paths import Root
+
+root, report = Root(Path(sys.argv[1])), Path(sys.argv[2])
+
+def restless(seat):
+    if seat.settings["round"] <= MAX_SHORT_LIVES:
+        seat.wish("spawn", name=seat.name, settings={"round": seat.settings["round"] + 1})
+    else:
+        report.write_text(json.dumps(presence.read_roster(root)))
+        os.kill(os.getppid(), signal.SIGTERM)
+    signal.pause()
+
+root.create()
+specs = [ChildSpec("restless", "restless", restless, {"round": 0})]
+Supervisor(root, presence.try_lock(root), specs, hang_seconds=60, stay=True).run()
+"""
+
+
+def test_a_restart_for_new_settings_is_not_a_death(tmp_path):
+    report = tmp_path / "roster.json"
+    command = [sys.executable, "-c", PROGRAM, tmp_path / "root", report]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert [actor["restarts"] for actor in json.loads(report.read_text())["actors"]] == [0, 0]
