@@ -23,6 +23,7 @@ def begin(request: Record, log_offset: int) -> Record:
         "changed_files": [],
         "applied": False,
         "undone": False,
+        "carried": False,  # it started from the unapplied work of the session's last turn with changes
         "checks": [],
         "contract": [],
         "steps": 0,
@@ -46,6 +47,8 @@ def advance(turn: Record, event: Record) -> Record:
             return turn | {"steps": step}
         case {"type": "tool_result", "changed_files": files}:
             return turn | {"changed_files": files}
+        case {"type": "activity_update", "carried": [_, *_]}:
+            return turn | {"carried": True}
         case {"type": "activity_update", "runs": runs}:
             return turn | {"checks": _brief(runs)}
     return turn

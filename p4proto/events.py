@@ -133,6 +133,7 @@ class ActivityUpdate(BaseEvent):
     activity: Literal["opened", "baseline", "contract", "judging", "checked", "closing"]
     text: str = ""
     checks: list[Check] | None = None  # opened: inherited. contract: the model's. closing: all in force
+    carried: list[str] | None = None  # opened: the files that hold an earlier turn's unapplied work
     runs: list[CheckRun] | None = None  # baseline, checked
     outcome: Outcome | None = None  # closing
 

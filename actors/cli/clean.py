@@ -36,13 +36,15 @@ def clean(call: Call) -> None:
 def unapplied_work(turns: list[Record]) -> Iterator[str]:
     """The ids of turns, given oldest first, whose work exists nowhere but in their stored changes.
 
-    A session's next turn starts from such work, so it has landed once a later turn's changes have.
+    Such work has landed if the session's next turn with changes carried it, and that turn's have landed.
+    A turn does not carry work that clashes with the project, nor any if it works in place.
     """
-    landed: set[tuple[str, str]] = set()
+    next_landed_it: dict[tuple[str, str], bool] = {}  # by session and project
     for turn in reversed(turns):
+        if not turn["changed_files"]:
+            continue
         place = turn["session"], turn["project"]
-        if has_unapplied_work(turn):
-            if place not in landed:
-                yield turn["turn_id"]
-        elif turn["applied"] and turn["changed_files"] and turn["llm_workspace"] != turn["project"]:
-            landed.add(place)
+        has_landed = turn["applied"] or next_landed_it.get(place, False)
+        if has_unapplied_work(turn) and not has_landed:
+            yield turn["turn_id"]
+        next_landed_it[place] = has_landed and turn.get("carried", False)

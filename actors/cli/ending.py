@@ -23,7 +23,7 @@ _HELPED_BY_A_CHECK = ("no_contract", "judge_ng", "judge_unavailable")
 
 
 def public(turn: Record) -> Record:
-    return {key: value for key, value in turn.items() if key not in ("log_offset", "contract")}
+    return {key: value for key, value in turn.items() if key not in ("log_offset", "contract", "carried")}
 
 
 def exit_code(turn: Record, interrupted: bool) -> int:

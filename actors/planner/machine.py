@@ -103,7 +103,7 @@ def _on_opened(draft: Draft, site: Opened, history: list[Record]) -> None:
     needs_contract = task.policies.mutation.enabled and not (task.checks or inherited)
     draft.add(SystemNote(code="opening", prompt=prompt.opening(task, site, history, needs_contract)))
     text = "Running the checks on the starting files" if task.checks else "Ready"
-    draft.add(ActivityUpdate(activity="opened", text=text, checks=inherited))
+    draft.add(ActivityUpdate(activity="opened", text=text, checks=inherited, carried=site.carried or None))
     if not task.checks:
         draft.add(SystemNote(code="opening", prompt=prompt.request(task, [])))
 

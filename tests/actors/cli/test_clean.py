@@ -4,6 +4,7 @@ from actors.cli.clean import unapplied_work
 
 KEPT = {"changed_files": ["a"]}
 APPLIED = KEPT | {"applied": True}
+AFRESH = {"carried": False}
 
 
 @pytest.mark.parametrize(
@@ -16,10 +17,12 @@ APPLIED = KEPT | {"applied": True}
         ([KEPT, {"applied": True}], [0]),
         ([KEPT, APPLIED | {"session": "other"}], [0]),
         ([KEPT, APPLIED | {"project": "/other"}], [0]),
-        ([KEPT, APPLIED | {"llm_workspace": "/tide"}], [0]),
+        ([KEPT, APPLIED | AFRESH], [0]),
+        ([KEPT, APPLIED | AFRESH, APPLIED | AFRESH], [0]),
+        ([KEPT, KEPT | AFRESH, APPLIED], [0]),
     ],
 )
 def test_work_is_spared_until_it_has_landed(turns, spared):
-    usual = {"session": "s", "project": "/tide", "llm_workspace": "/copy"}
+    usual = {"session": "s", "project": "/tide", "carried": True}
     usual |= {"changed_files": [], "applied": False, "undone": False}
     assert list(unapplied_work([usual | turn | {"turn_id": n} for n, turn in enumerate(turns)])) == spared

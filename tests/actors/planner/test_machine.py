@@ -1,9 +1,12 @@
+from functools import reduce
+
 import pytest
 
 from actors.planner.machine import TimeUp
+from broker import summary
 from p4proto.config import Runtime
 from p4proto.evidence import CheckRun
-from p4proto.messages.executor import Closed
+from p4proto.messages.executor import Closed, Opened
 from p4proto.messages.runtime import Failure, Mail
 from p4proto.task import ModelChoice
 from tests.support.table import FINISH, Game, Table, act, contract, play, run, say
@@ -163,6 +166,14 @@ def test_unapplied_work_is_carried_and_its_checks_bind_only_after_a_change():
 def test_settled_work_is_not_carried(fate):
     history = [earlier(turn_id="old", changed_files=["a"]), earlier(changed_files=["a"], **{fate: True})]
     assert play(FINISH, history=history).state.carry_from is None
+
+
+@pytest.mark.parametrize("carried", [["a"], []])
+def test_the_summary_says_whether_the_offered_work_was_really_carried(carried):
+    game = Game(Table([FINISH]), history=[earlier(changed_files=["a"])])
+    game.happen(Opened(carried=carried))
+    first, *rest = (event.record() for event in game.events)
+    assert reduce(summary.advance, rest, summary.begin(first, 0))["carried"] == bool(carried)
 
 
 def test_a_long_history_keeps_its_latest_turns():
