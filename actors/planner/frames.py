@@ -4,6 +4,7 @@ from actors.planner import prompt
 from actors.planner.draft import Draft
 from actors.planner.limits import MAX_CHILD_STEPS, MAX_FRAME_DEPTH
 from p4proto.actions import OpenChildFrame, ReturnToParent
+from p4proto.base import Chat
 from p4proto.events import ChildReturn, FrameOpened, FrameReturned, FrameState
 
 
@@ -40,9 +41,15 @@ def _return(draft: Draft, summary: str, findings: list[str], forced: bool) -> No
     state, child = draft.state, draft.state.frame
     draft.add(FrameReturned(frame=child.state(open=False), forced=forced))
     # What the user said meanwhile was said to the child, and holds for the parent too.
-    told = "\n".join(text for _, text in state.frame.prompt)
-    missed = [f"The user adds: {text}" for text in state.steers[: state.steers_told] if text not in told]
+    steers = state.steers[: state.steers_told]
+    missed = [prompt.steer(text) for text in steers if not _has_heard(state.frame.prompt, text)]
     text = "\n".join([prompt.child_return(summary, findings), *missed])
     draft.add(
         ChildReturn(child_id=child.frame_id, summary=summary, findings=findings, prompt=[("user", text)])
     )
+
+
+def _has_heard(messages: list[Chat], steer: str) -> bool:
+    """Only whole lines count: a short steer, such as "finish", is part of many a sentence."""
+    said = "".join(f"\n{text}\n" for speaker, text in messages if speaker == "user")
+    return any(f"\n{form}\n" in said for form in (steer, prompt.steer(steer)))

@@ -134,4 +134,4 @@ def _prepare_request(draft: Draft) -> None:
     else:
         govern(draft, BeforeRequest())
         for text in state.steers[state.steers_told :]:
-            draft.tell_model("steer", f"The user adds: {text}")
+            draft.tell_model("steer", prompt.steer(text))

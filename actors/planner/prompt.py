@@ -69,6 +69,10 @@ def file_text(path: str, text: str, goal: str = "") -> str:
     return f"{shown}\nTask: {clip(goal, 300)}" if goal else shown
 
 
+def steer(text: str) -> str:
+    return f"The user adds: {text}"
+
+
 def subtask(action: OpenChildFrame) -> str:
     return (
         f"Do only this part of the task: {action.goal}\nKnown so far: {action.context_summary}\n"

@@ -1,3 +1,5 @@
+import pytest
+
 from p4proto.messages.runtime import Mail
 from tests.support.table import FINISH, Game, Table, act, play, run
 
@@ -32,6 +34,14 @@ def test_a_steer_that_a_child_heard_reaches_the_parent():
     game = Game(Table([OPEN, run("echo x"), RETURN, FINISH])).until("acting")
     game.happen(Mail(id="m", verb="steer", text="Use metres"))
     assert "Use metres" in game.until("ended").prompt()
+
+
+@pytest.mark.parametrize("frame", ["parent", "child"])
+def test_a_steer_whose_words_the_prompt_has_anyway_reaches_the_parent_once(frame):
+    steps = [OPEN, run("echo x")] if frame == "child" else [run("echo x"), OPEN]
+    game = Game(Table([*steps, RETURN, FINISH])).until("acting")
+    game.happen(Mail(id="m", verb="steer", text="finish"))
+    assert game.until("ended").prompt().count("The user adds: finish") == 1
 
 
 def test_the_root_is_stopped_when_nothing_new_comes():
