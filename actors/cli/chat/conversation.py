@@ -38,7 +38,8 @@ def is_command(text: str) -> bool:
 
 
 def is_farewell(text: str) -> bool:
-    return text in ("/exit", "/quit")
+    command = _SLASH.fullmatch(text)
+    return command is not None and command[1] in ("/exit", "/quit")
 
 
 class Conversation:
