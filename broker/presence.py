@@ -65,8 +65,12 @@ def running(root: Root) -> Record | None:
     return read_roster(root) if is_locked(root) else None
 
 
+def count_open_turns(root: Root) -> int:
+    return sum(1 for _ in root.queue.glob("*.jsonl"))
+
+
 def is_idle(root: Root) -> bool:
-    return not any(root.queue.glob("*.jsonl"))
+    return not count_open_turns(root)
 
 
 def stop(root: Root) -> bool:

@@ -21,6 +21,15 @@ BlockedReason = Literal[
     "gave_up",
 ]
 Reason = FailedReason | BlockedReason
+Ending = Literal[
+    "done",  # the server said so; `done_reason` says why
+    "unconfirmed",  # the stream closed cleanly without that
+    "runaway",  # endless repetition, cut off by the server or by P4
+    "markup",  # the server's own parser gave up on the model's markup
+    "overflow",  # the prompt does not fit the context
+    "preempted",  # an observer's request gave way
+    "error",  # for good, after any retries; `error` has cause and fix
+]
 VerifiedBy = Literal["user_check", "model_check", "judge", "none"]
 
 
@@ -68,15 +77,7 @@ class Effect(Model):
 class Stream(Model):
     """How a model request went."""
 
-    ending: Literal[
-        "done",  # the server said so; `done_reason` says why
-        "unconfirmed",  # the stream closed cleanly without that
-        "runaway",  # endless repetition, cut off by the server or by P4
-        "markup",  # the server's own parser gave up on the model's markup
-        "overflow",  # the prompt does not fit the context
-        "preempted",  # an observer's request gave way
-        "error",  # for good, after any retries; `error` has cause and fix
-    ] = "done"
+    ending: Ending = "done"
     done_reason: str = ""  # "stop" or "length"
     error: str = ""
     attempts: int = 1

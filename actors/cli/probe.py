@@ -1,11 +1,10 @@
 """A live request for one action, made as a turn would make it."""
 
-import json
-
 from pydantic import ValidationError
 
 from actors.cli.models import ANSWER_SECONDS, Survey
 from actors.common.clip import one_line
+from actors.common.examples import as_reply
 from actors.common.loose_json import json_objects
 from actors.common.thinking import split_thinking
 from broker.client import Client, new_id
@@ -16,7 +15,7 @@ from p4proto.messages.lock import Generate
 from p4proto.task import ModelChoice
 
 MAX_TOKENS = 1024  # room for a model whose thinking cannot be turned off
-_ACTION = json.dumps({"tool_name": Finish.name, "tool_args": {"final_answer": "ready"}})
+_ACTION = as_reply(Finish(final_answer="ready"))
 
 
 def probe(client: Client, found: Survey, model: ModelChoice, timeout_seconds: float) -> str:

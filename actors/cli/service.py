@@ -27,7 +27,7 @@ def up(call: Call) -> None:
 
 def down(call: Call) -> None:
     stopped = presence.stop(call.root)
-    waiting = len(list(call.root.queue.glob("*.jsonl")))
+    waiting = presence.count_open_turns(call.root)
     words = "P4 has stopped." if stopped else "P4 was not running."
     words += f" {count(waiting, 'open turn')} will resume at its next start." if waiting else ""
     call.answer({"running": False, "stopped": stopped, "open_turns": waiting}, [line(words)])

@@ -1,5 +1,7 @@
 """Shortening text, with a mark where it was cut."""
 
+from collections.abc import Sequence
+
 
 def clip(text: str, most: int) -> str:
     return text if len(text) <= most else text[: max(0, most - 1)] + "…"
@@ -17,6 +19,7 @@ def one_line(text: str, most: int) -> str:
     return clip(" ".join(text[: most * 8].split()), most)
 
 
-def some(names: list[str], most: int = 8) -> str:
+def some(names: Sequence[str], most: int = 8) -> str:
+    """Such as `a, b and 3 more`."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

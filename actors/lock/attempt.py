@@ -18,11 +18,10 @@ from actors.lock.trouble import (
     explain_refusal,
     quote,
 )
-from p4proto.evidence import Reply, Stream
+from p4proto.evidence import Ending, Reply, Stream
 from p4proto.messages.lock import Generate
 
 Channel = Literal["content", "thinking"]
-Ending = Literal["done", "unconfirmed", "runaway", "markup", "overflow", "preempted", "error"]
 
 LONGEST_REPLY = 16_000_000  # characters; only a server that ignores the budget gets there
 LONGEST_ERROR = 65_536

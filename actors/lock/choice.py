@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache, partial
 
+from actors.common.clip import some
 from actors.lock.apis.base import Api, Fetch, Installed, Json
 from actors.lock.connection import Call, NetworkError
 from actors.lock.trouble import complaint, explain_refusal, explain_unreachable
@@ -124,8 +125,7 @@ def _is_allowed(model: Installed, order: Choose) -> bool:
 
 
 def _listing(installed: list[Installed]) -> str:
-    more = f" and {len(installed) - NAMES_SHOWN} more" if len(installed) > NAMES_SHOWN else ""
-    return f"Installed: {', '.join(model.name for model in installed[:NAMES_SHOWN]) or 'none'}{more}."
+    return f"Installed: {some([model.name for model in installed], NAMES_SHOWN) or 'none'}."
 
 
 def _fetch(api: Api, call: Call, path: str, body: Json | None = None, *, optional: bool = False) -> Json:

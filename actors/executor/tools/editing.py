@@ -20,8 +20,7 @@ def write_file(bench: Bench, action: WriteFile, seen: Knowledge) -> Outcome:
     content = _content(bench, action, document)
     if document is None:
         return _create(bench, place, content)
-    # A file with no line end yet has no style to keep.
-    text = unix_lines(content) if "\n" in document.text else content
+    text = _as_text_of(document, content)
     splice = Splice(0, len(document.text), text)
     data = _spliced(place, document, splice)
     if data == document.data:
@@ -40,7 +39,7 @@ def append_file(bench: Bench, action: AppendFile, seen: Knowledge) -> Outcome:
     if not content:
         return _unchanged(place, "got nothing, since content is empty")
     before = _guard(bench, place, document, seen, action)
-    text = unix_lines(content) if "\n" in document.text else content
+    text = _as_text_of(document, content)
     report = f"Appended {_length(text)} to {place.name}."
     if document.text and not document.text.endswith("\n") and not text.startswith("\n"):
         report += " It had no final newline, so this continues its last line."
@@ -87,6 +86,11 @@ def _content(bench: Bench, action: WriteFile | AppendFile, document: Document | 
             "next part. To change part of a file, send replace_text."
         )
     return bench.reveal(action.content, document.text if document else "")
+
+
+def _as_text_of(document: Document, content: str) -> str:
+    """With LF line ends, which are saved as the file's own. A file with none yet has no style to keep."""
+    return unix_lines(content) if "\n" in document.text else content
 
 
 def _guard(

@@ -9,8 +9,7 @@ from typing import BinaryIO
 
 from actors.executor.tools.bench import ToolError
 from actors.executor.tools.places import Place
-
-SECOND = 10**9
+from actors.executor.workspace.entries import SECOND_NS
 
 
 def open_file(place: Place) -> BinaryIO:
@@ -48,7 +47,7 @@ def _succeed(descriptor: int, old: os.stat_result) -> None:
         os.fchown(descriptor, old.st_uid, old.st_gid)
     os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
     # Python trusts a .pyc whose source has the same size and the same time in whole seconds.
-    later = max(time.time_ns(), (old.st_mtime_ns // SECOND + 1) * SECOND)
+    later = max(time.time_ns(), (old.st_mtime_ns // SECOND_NS + 1) * SECOND_NS)
     os.utime(descriptor, ns=(later, later))
 
 

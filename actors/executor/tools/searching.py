@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from actors.common.clip import some
 from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, counted
 from actors.executor.tools.document import MAX_FILE_BYTES
 from actors.executor.tools.places import locate
@@ -45,6 +46,5 @@ def search_code(bench: Bench, action: SearchCode, seen: Knowledge) -> Outcome:
     elif not lines:
         lines.append(f"No matches in {counted(len(files) - len(skipped), 'file')}.")
     if skipped:
-        others = f" and {len(skipped) - 1} more" if skipped[1:] else ""
-        lines.append(f"[Not searched, being too large or unreadable: {skipped[0]}{others}.]")
+        lines.append(f"[Not searched, being too large or unreadable: {some(skipped, 1)}.]")
     return Outcome("\n".join(lines), ok=bool(matches) or not scan.returncode)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from actors.common.clip import some
 from p4proto.codec import pack
 
 
@@ -70,6 +71,6 @@ def read_changes(record: dict[str, Any]) -> ChangeSet:
     return {path: Change(*(each and Version(*each) for each in pair)) for path, pair in record.items()}
 
 
-def listed(paths: Sequence[str], most: int = 5) -> str:
+def listed(paths: Sequence[str]) -> str:
     """For a sentence."""
-    return ", ".join(paths[:most]) + (f" and {len(paths) - most} more" if len(paths) > most else "")
+    return some(paths, 5)

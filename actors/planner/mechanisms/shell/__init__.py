@@ -7,11 +7,10 @@ Doubt always reads the same way: it does not write, it does not verify, and it c
 
 from dataclasses import dataclass
 
+from actors.common.calls import is_document
 from actors.planner.mechanisms.shell.flow import endings
 from actors.planner.mechanisms.shell.script import Script
 from actors.planner.mechanisms.shell.syntax import Budget, OverBudgetError
-
-DOC_SUFFIXES = (".md", ".mdx", ".rst")
 
 
 @dataclass(frozen=True)
@@ -38,5 +37,5 @@ def analyse(command: str) -> Analysis:
         verifies=script.is_understood and bool(failed_checks - masked_checks),
         can_fail=not (script.is_understood and all(end.ok for end in ends)),
         commits=script.commits,
-        only_docs=bool(script.files) and all(file.lower().endswith(DOC_SUFFIXES) for file in script.files),
+        only_docs=bool(script.files) and all(map(is_document, script.files)),
     )
