@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from p4proto.base import Message, Model
 from p4proto.codec import Record
-from p4proto.errors import DiskFullError, P4Error, error_named
+from p4proto.errors import DiskFullError, P4Error
 from p4proto.task import Ticket
 
 
@@ -28,9 +28,6 @@ class Failure(Message):
         if isinstance(error, P4Error):
             return cls(error=type(error).__name__, text=str(error))
         return cls(error="P4Error", text=f"{type(error).__name__}: {error}")
-
-    def exception(self) -> P4Error:
-        return error_named(self.error, self.text)
 
 
 class Ping(Message):

@@ -1,6 +1,6 @@
 from broker.link import MAX_PEER_DEATHS, RESEND_SECONDS, Link
 from p4proto.codec import Envelope
-from p4proto.errors import UsageError
+from p4proto.errors import UsageError, error_named
 from p4proto.messages.runtime import Done, Failure, PeerUp, Stay
 
 
@@ -46,7 +46,8 @@ def test_an_error_in_a_handler_is_the_answer():
     pair.server.serve(Stay, refuse)
     pair.ask()
     pair.deliver()
-    assert isinstance(pair.answers[0].exception(), UsageError) and pair.answers[0].text == "Not so."
+    failure = pair.answers[0]
+    assert isinstance(error_named(failure.error, failure.text), UsageError) and failure.text == "Not so."
 
 
 def test_a_request_is_repeated_for_each_successor_until_it_has_outlived_too_many():

@@ -33,12 +33,6 @@ class Stop:
                 self._set = True
                 os.write(self._writer, b"!")
 
-    def clear(self) -> None:
-        with self._lock:
-            if self._set:
-                self._set = False
-                os.read(self._reader, 1)
-
     def is_set(self) -> bool:
         return self._set
 

@@ -50,12 +50,11 @@ def find_shift(quoted: list[str], real: list[str], new: str, nearby: list[str]) 
     tabs = any("\t" in indent for indent in indents)
     # A tab stands for one level of the side that indents with spaces.
     step = _step(quoted + new.split("\n") if tabs else nearby)
-    shifts = []
     for width in dict.fromkeys((*step, *TAB_WIDTHS)):
         offsets = {len(b.expandtabs(width)) - len(a.expandtabs(width)) for a, b in pairs}
         if len(offsets) == 1:
-            shifts.append(Shift(dict(sorted(pairs)), offsets.pop(), width, tabs))
-    return shifts[0] if shifts else None
+            return Shift(dict(sorted(pairs)), offsets.pop(), width, tabs)
+    return None
 
 
 def _step(lines: list[str]) -> list[int]:

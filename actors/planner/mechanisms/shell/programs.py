@@ -91,7 +91,6 @@ CHANGING_OPTIONS = {
         "prettier biome gofmt goimports shfmt": "--write -w",
         "clang-format autopep8 yapf": "-i --in-place",
         "rubocop": "-a -A --autocorrect",
-        "find": "-delete",
     }.items()
     for program in programs.split()
 }

@@ -11,7 +11,7 @@ import time
 import psutil
 import pytest
 
-from actors.executor.sandbox import Layout, run
+from actors.executor.sandbox import Layout, Stop, run
 
 EXECUTOR = """
 import pickle, sys
@@ -87,7 +87,7 @@ def test_background_children_neither_hang_it_nor_outlive_it(any_box):
     naps.wait_for(0)
 
 
-def test_stop_ends_every_descendant_and_holds_until_cleared(any_box):
+def test_stop_ends_every_descendant_and_holds_for_later_commands(any_box):
     naps, results = Naps(), []
     worker = threading.Thread(target=lambda: results.append(any_box(f"echo begun; {naps.command}")))
     worker.start()
@@ -97,7 +97,7 @@ def test_stop_ends_every_descendant_and_holds_until_cleared(any_box):
     naps.wait_for(0)
     assert [(done.exit_code, done.output, done.timed_out) for done in results] == [(130, "begun\n", False)]
     assert any_box("touch ran").exit_code == 130 and not (any_box.folder / "ran").exists()
-    any_box.stop.clear()
+    any_box.stop = Stop()
     assert any_box.ok("echo again") == "again\n"
 
 
