@@ -48,7 +48,7 @@ class Broker:
         self.queue = Queue(root.queue, planners)
         self._idle: dict[str, Respond] = {}  # unanswered claims, by planner
         self._tokens: dict[str, str] = {}  # each planner's latest claim
-        self._barren_claims: Counter[str] = Counter()
+        self._claims_without_progress: Counter[str] = Counter()
         self._watchers: dict[str, tuple[str | None, float]] = {}
         link.serve(Enqueue, self._enqueue)
         link.serve(Claim, self._claim)
@@ -93,10 +93,10 @@ class Broker:
         self._idle[claim.planner] = respond
         self._tokens[claim.planner] = claim.token
         if entry := self.queue.taken_by(claim.planner):
-            self._barren_claims[entry.turn_id] += 1
-            if self._barren_claims[entry.turn_id] >= CLAIMS_BEFORE_ABANDONING:
+            self._claims_without_progress[entry.turn_id] += 1
+            if self._claims_without_progress[entry.turn_id] >= CLAIMS_BEFORE_ABANDONING:
                 self._end(entry, "crashed", "This turn kept killing its planner.")
-            elif self._barren_claims[entry.turn_id] >= CLAIMS_BEFORE_CLOSING:
+            elif self._claims_without_progress[entry.turn_id] >= CLAIMS_BEFORE_CLOSING:
                 self.queue.add_mail(entry, Mail(id="crash", verb="crash"))
         self._catch_up()
 
@@ -115,7 +115,7 @@ class Broker:
             raise RefusedError(f"The log of turn {batch.turn_id} is shorter than its planner thinks.")
         if batch.after == length:
             self.store.append(entry.ticket.task.session, batch.events, batch.sync)
-            self._barren_claims.pop(batch.turn_id, None)
+            self._claims_without_progress.pop(batch.turn_id, None)
         respond(Done())
         self._unsettled.add(entry)
         self._catch_up()
@@ -165,7 +165,7 @@ class Broker:
             self._log_request(entry)
         if not summary.is_open(self.store.publish(entry.turn_id)):
             self.queue.remove(entry)
-            self._barren_claims.pop(entry.turn_id, None)
+            self._claims_without_progress.pop(entry.turn_id, None)
         self._show(Grew(turn_id=entry.turn_id))
 
     def _assign(self, planner: str) -> None:

@@ -17,28 +17,28 @@ from p4proto.codec import Envelope, seal, unseal
 class Loop:
     def __init__(self, seat: Seat, socket: Socket, send: Callable[[Envelope], None]) -> None:
         self._seat, self._socket = seat, socket
-        self._alarm, self._bell = os.pipe()
-        os.set_blocking(self._bell, False)
+        self._wake_reader, self._wake_writer = os.pipe()
+        os.set_blocking(self._wake_writer, False)
         self.link = Link(seat.name, os.getpid(), send, time.monotonic, self._wake)
 
     def run(self, on_frames: Callable[[list[bytes]], None]) -> None:
         """Returns when the supervisor has gone."""
         poller = zmq.Poller()
-        for source in (self._socket, self._alarm, self._seat.lifeline):
+        for source in (self._socket, self._wake_reader, self._seat.lifeline):
             poller.register(source, zmq.POLLIN)
         while True:
             self._seat.beat()
             ready = dict(poller.poll(math.ceil(self.link.run_due() * 1000)))
             if self._seat.lifeline in ready:
                 return
-            if self._alarm in ready:
-                os.read(self._alarm, 4096)
+            if self._wake_reader in ready:
+                os.read(self._wake_reader, 4096)
             if self._socket in ready:
                 on_frames(self._socket.recv_multipart())
 
     def _wake(self) -> None:
-        with suppress(BlockingIOError):  # full, so it is ringing already
-            os.write(self._bell, b".")
+        with suppress(BlockingIOError):  # full, so the loop will wake anyway
+            os.write(self._wake_writer, b".")
 
 
 def run_actor(seat: Seat, attach: Callable[[Link], object]) -> None:

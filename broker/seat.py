@@ -8,6 +8,7 @@ from p4proto.codec import Record, pack
 from p4proto.paths import Root
 
 Wish = Literal["spawn", "stay", "idle"]
+"""What the broker can ask of the supervisor: to start an actor, never to stop when idle, or to stop now."""
 
 
 @dataclass(frozen=True)

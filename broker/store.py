@@ -47,7 +47,7 @@ class Store:
     def events(self, turn_id: str) -> list[Record]:
         row = self._rows[turn_id]
         found = journal.read(self._root.events(row.turn["session"]), *row.span)
-        return [event for event, _ in found if event["turn_id"] == turn_id and _counts(event)]
+        return [event for event, _ in found if event["turn_id"] == turn_id and _is_turn_state(event)]
 
     def history(self, entry: Entry) -> list[Record]:
         task = entry.ticket.task
@@ -77,7 +77,7 @@ class Store:
         if turn_id in self._rows:
             self.append(self._rows[turn_id].turn["session"], [event])
         elif row := self.index.get(turn_id):
-            span = journal.append(self._root.events(row.turn["session"]), [event], sync=_counts(event))
+            span = journal.append(self._root.events(row.turn["session"]), [event], sync=_is_turn_state(event))
             self.index.put(extend(row, event, span))
 
     def forget(self, session: str) -> None:
@@ -97,10 +97,11 @@ class Store:
             self._root.frames.unlink(missing_ok=True)
 
     def _count(self, event: Record) -> None:
-        self._lengths[event["turn_id"]] = self.length(event["turn_id"]) + _counts(event)
+        self._lengths[event["turn_id"]] = self.length(event["turn_id"]) + _is_turn_state(event)
 
 
-def _counts(event: Record) -> bool:
+def _is_turn_state(event: Record) -> bool:
+    """The observer's notes are in a turn's log, but its planner neither reads nor counts them."""
     return bool(event["type"] != "observer_note")
 
 

@@ -125,11 +125,11 @@ class Supervisor:
         due = [each for each in self._children.values() if each.start_at is not None and each.start_at <= now]
         for child in due:
             child.start_at, child.started, child.missed_beats = None, now, 0
-            child.pid = os.fork() or self._become(child)
+            child.pid = os.fork() or self._run_as_child(child)
         if due:
             self._publish()
 
-    def _become(self, child: _Child) -> NoReturn:
+    def _run_as_child(self, child: _Child) -> NoReturn:
         try:
             die_with_parent()
             signal.set_wakeup_fd(-1)

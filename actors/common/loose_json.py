@@ -65,12 +65,12 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
 
 
 def read_value(text: str, start: int) -> Found:
-    """The value that begins at `start`, or how far its wreck extends."""
+    """The value that begins at `start`, or how far it extends if it is broken."""
     reader = _Reader(text, start)
     try:
         return Found(reader.value(depth=0), reader.position)
     except ValueError as fault:
-        end = _end_of_wreck(text, start)
+        end = _end_of_broken_value(text, start)
         if end is None and reader.position >= len(text):
             return Found(None, len(text), "it ends before every quote and brace is closed", cut_off=True)
         return Found(None, max(end or len(text), reader.position, start + 1), str(fault), end is None)
@@ -169,7 +169,7 @@ def _unescaped(body: str, quote: str) -> str:
     return _ESCAPE.sub(meaning, body).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
-def _end_of_wreck(text: str, position: int) -> int | None:
+def _end_of_broken_value(text: str, position: int) -> int | None:
     """Where a broken value's brackets balance, or the model plainly starts afresh; None if neither."""
     depth = 0
     while landmark := _LANDMARK.search(text, position):

@@ -36,12 +36,12 @@ class Executor:
         self._to_log: deque[journal.Note | Callable[[], None]] = deque()
         for kind in get_args(Job):
             link.serve(kind, self._queue)
-        link.serve(Vet, lambda request, respond: self._aside(lambda: self._vet(request), respond))
-        link.serve(Diff, lambda request, respond: self._aside(lambda: self._diff(request), respond))
-        link.serve(Sweep, lambda request, respond: self._aside(lambda: self._sweep(request), respond))
+        link.serve(Vet, lambda request, respond: self._in_thread(lambda: self._vet(request), respond))
+        link.serve(Diff, lambda request, respond: self._in_thread(lambda: self._diff(request), respond))
+        link.serve(Sweep, lambda request, respond: self._in_thread(lambda: self._sweep(request), respond))
         link.serve(Apply, self._move)
         link.serve(Undo, self._move)
-        self._aside_and_log(self._recover, lambda _: self._aside(self._tidy, lambda _: None))
+        self._in_thread_and_log(self._recover, lambda _: self._in_thread(self._tidy, lambda _: None))
 
     # An open turn's jobs
 
@@ -78,7 +78,7 @@ class Executor:
 
     # Work that belongs to no open turn
 
-    def _aside(self, work: Callable[[], Message], respond: Respond) -> None:
+    def _in_thread(self, work: Callable[[], Message], respond: Respond) -> None:
         def run() -> None:
             answer = attempt(work)
             self._link.post(lambda: respond(answer))
@@ -107,15 +107,15 @@ class Executor:
     def _move(self, request: Apply | Undo, respond: Respond) -> None:
         move = stored.apply if isinstance(request, Apply) else stored.undo
         turn = TurnStore(self._root, request.turn_id)
-        self._aside_and_log(lambda: Moved(files=move(turn, Path(request.project))), respond)
+        self._in_thread_and_log(lambda: Moved(files=move(turn, Path(request.project))), respond)
 
     # Telling the turns' logs of applies and undos
 
-    def _aside_and_log(self, work: Callable[[], Message], respond: Respond) -> None:
+    def _in_thread_and_log(self, work: Callable[[], Message], respond: Respond) -> None:
         """Answers once the broker has logged every apply and undo that is owed, this work's among them."""
         notes: list[journal.Note] = []
 
-        def work_and_look() -> Message:
+        def work_and_collect_notes() -> Message:
             try:
                 return work()
             finally:
@@ -127,7 +127,7 @@ class Executor:
             if is_idle:
                 self._log_next()
 
-        self._aside(work_and_look, log)
+        self._in_thread(work_and_collect_notes, log)
 
     def _log_next(self) -> None:
         """One at a time, so that an undo cannot overtake its apply."""

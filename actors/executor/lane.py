@@ -59,7 +59,7 @@ class Lane:
             on_answer(answer)
             if not isinstance(answer, Failure):
                 with suppress(Exception):  # the next job meets the same trouble, and reports it
-                    self._use_the_wait(job)
+                    self._work_after_answering(job)
 
     def _do(self, job: Job) -> Message:
         if isinstance(job, Close):
@@ -76,7 +76,7 @@ class Lane:
                 return Checked(runs=[])
             return Checked(runs=workspace.run_checks(job.site, job.checks, job.originals, self.runner))
 
-    def _use_the_wait(self, job: Job) -> None:
+    def _work_after_answering(self, job: Job) -> None:
         """Does what the answer did not need, while the model is busy."""
         if isinstance(job, Close):
             closing.prune(self.turn)

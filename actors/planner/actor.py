@@ -81,7 +81,8 @@ class Turn:
         self._over = False
 
     def resume(self, mail: list[Mail]) -> None:
-        self.handle(*[Begun()] * (self.state.phase == "queued"), *mail)
+        start = [Begun()] if self.state.phase == "queued" else []
+        self.handle(*start, *mail)
         self._watch_clock()
 
     def handle(self, *happenings: Happening) -> None:

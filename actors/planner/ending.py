@@ -41,7 +41,7 @@ def on_closed(draft: Draft, closed: Closed) -> None:
         draft.tell_user("The turn ended before the model could read your last instruction.")
     outcome = state.outcome
     if outcome.status == "success" and not closed.applied:
-        outcome = _spoilt_by(closed, state.interrupted) or outcome
+        outcome = _why_not_landed(closed, state.interrupted) or outcome
     _finish(draft, outcome, closed)
 
 
@@ -57,7 +57,7 @@ def on_failure(draft: Draft, failure: Failure) -> None:
     _finish(draft, outcome, Closed(changed_files=state.ledger.changed_files))
 
 
-def _spoilt_by(closed: Closed, interrupted: bool) -> Outcome | None:
+def _why_not_landed(closed: Closed, interrupted: bool) -> Outcome | None:
     """Why work that passed did not reach the project, if it was meant to."""
     if interrupted:
         return Outcome(status="failed", reason="cancelled", detail="The turn was cancelled.")

@@ -27,12 +27,12 @@ from p4proto.messages.runtime import Failure, Mail
 
 @dataclass(frozen=True)
 class Begun:
-    pass
+    """A planner has taken up a queued turn."""
 
 
 @dataclass(frozen=True)
 class TimeUp:
-    pass
+    """The turn has used up its `max_minutes`."""
 
 
 @dataclass(frozen=True)
@@ -95,15 +95,15 @@ def _work_to_carry(history: list[Record]) -> Record | None:
     return latest if latest and has_unapplied_work(latest) else None
 
 
-def _on_opened(draft: Draft, site: Opened, history: list[Record]) -> None:
+def _on_opened(draft: Draft, opened: Opened, history: list[Record]) -> None:
     task = draft.state.task
-    carried = _work_to_carry(history) if site.carried else None
+    carried = _work_to_carry(history) if opened.carried else None
     inherited = [Check.model_validate(check) for check in carried["contract"]] if carried else []
-    draft.tell_user(*site.notices)
+    draft.tell_user(*opened.notices)
     needs_contract = task.policies.mutation.enabled and not (task.checks or inherited)
-    draft.add(SystemNote(code="opening", prompt=prompt.opening(task, site, history, needs_contract)))
+    draft.add(SystemNote(code="opening", prompt=prompt.opening(task, opened, history, needs_contract)))
     text = "Running the checks on the starting files" if task.checks else "Ready"
-    draft.add(ActivityUpdate(activity="opened", text=text, checks=inherited, carried=site.carried or None))
+    draft.add(ActivityUpdate(activity="opened", text=text, checks=inherited, carried=opened.carried or None))
     if not task.checks:
         draft.add(SystemNote(code="opening", prompt=prompt.request(task, [])))
 

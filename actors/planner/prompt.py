@@ -23,16 +23,16 @@ PLAIN_SYSTEM = "You are a helpful assistant. Answer briefly, in the user's langu
 BASELINE_OUTPUT = 1500  # characters of each failing check
 
 
-def opening(task: Task, site: Opened, history: list[Record], needs_contract: bool) -> list[Chat]:
+def opening(task: Task, opened: Opened, history: list[Record], needs_contract: bool) -> list[Chat]:
     protocol = [PROTOCOL[task.language], CONTRACT_FIRST[task.language] if needs_contract else ""]
     earlier = "\n".join(f"User: {request}\nYou: {answer}" for request, answer in _exchanges(task, history))
     sections = [
         " ".join(["New project.", *protocol]).strip(),
-        site.instructions and f"AGENTS.md:\n{clip(site.instructions, task.model.context_tokens)}",
+        opened.instructions and f"AGENTS.md:\n{clip(opened.instructions, task.model.context_tokens)}",
         task.goal and f"Standing goal: {task.goal}",
         earlier and f"Earlier in this session:\n{earlier}",
-        site.carried and f"Your unfinished changes from then are still in: {some(site.carried)}",
-        f"Files: {site.listing or 'none'}",
+        opened.carried and f"Your unfinished changes from then are still in: {some(opened.carried)}",
+        f"Files: {opened.listing or 'none'}",
     ]
     return [*_preamble(task), ("user", "\n\n".join(section for section in sections if section))]
 

@@ -62,13 +62,13 @@ def _on_plain(draft: Draft, reply: Reply) -> None:
     thinking, answer = split_thinking(reply.content)
     was_cut = reply.stream.done_reason == "length"
     if reply.stream.ending != "done":
-        _on_unusable(draft, reply, Unusable("json_contract_not_confirmed", "The reply broke off.", False))
+        _on_unusable(draft, reply, Unusable("json_contract_not_confirmed", "The reply broke off."))
     elif was_cut and not answer.strip():
-        _on_unusable(draft, reply, Unusable("length_truncated", "The budget ran out first.", False))
+        _on_unusable(draft, reply, Unusable("length_truncated", "The budget ran out first."))
     elif (thinking or reply.thinking) and not answer.strip():
-        _on_unusable(draft, reply, Unusable("thinking_only_output", "There was only thinking.", False))
+        _on_unusable(draft, reply, Unusable("thinking_only_output", "There was only thinking."))
     elif not answer.strip():
-        _on_unusable(draft, reply, Unusable("empty_output", "There was no answer.", True))
+        _on_unusable(draft, reply, Unusable("empty_output", "There was no answer.", empty=True))
     else:
         _log(draft, reply, answer)
         if was_cut:

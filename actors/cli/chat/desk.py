@@ -23,9 +23,9 @@ class Desk:
     def __init__(self, call: Call, conversation: Conversation, show: Callable[[list[Line]], None]) -> None:
         """`show` is called from any thread, with no lines when only the live part has changed."""
         self._call, self._conversation, self._show = call, conversation, show
-        self._clerk = ThreadPoolExecutor(1)
+        self._worker = ThreadPoolExecutor(1)
         self._follower: threading.Thread | None = None
-        self._latest = self._clerk.submit(self._attempt, lambda: call.connect().close())  # while they type
+        self._latest = self._worker.submit(self._attempt, lambda: call.connect().close())  # while they type
         self.watched: Watch | None = None
 
     @property
@@ -40,10 +40,10 @@ class Desk:
 
     def close(self) -> None:
         """Lets what was typed take effect, so that `watched` tells whether a turn goes on."""
-        self._clerk.shutdown()
+        self._worker.shutdown()
 
     def _later(self, work: Callable[[], None]) -> None:
-        self._latest = self._clerk.submit(self._attempt, work)
+        self._latest = self._worker.submit(self._attempt, work)
         self._latest.add_done_callback(lambda _: self._show([]))
 
     def _attempt(self, work: Callable[[], None]) -> None:

@@ -26,7 +26,7 @@ def main() -> None:
     signal.set_wakeup_fd(wake)
     for number in _OUTLASTED:
         signal.signal(number, lambda *_: None)
-    shell = os.fork() or _become(*orders)
+    shell = os.fork() or _exec_command(*orders)
     status = _wait(shell, woken)
     _end_descendants()
     if status is None:
@@ -36,7 +36,7 @@ def main() -> None:
         os._exit(code if code >= 0 else 128 - code)
 
 
-def _become(
+def _exec_command(
     arguments: list[str],
     environment: dict[str, str],
     folder: str,

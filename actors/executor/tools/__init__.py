@@ -1,4 +1,4 @@
-"""The file tools. A new one is a function, and a line in TOOLS.
+"""The file tools. docs/architecture.md says how to add one.
 
 bench, places, files  where a tool works, what a path means there, and how files are opened and replaced
 document, pages       a file as text, and as much of it as fits in one result

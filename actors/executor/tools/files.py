@@ -32,7 +32,7 @@ def replace_file(place: Place, data: bytes, durable: bool) -> None:
                 file.write(data)
                 file.flush()
                 with suppress(FileNotFoundError):
-                    _succeed(descriptor, os.lstat(name, dir_fd=folder))
+                    _inherit_metadata(descriptor, os.lstat(name, dir_fd=folder))
                 if durable:
                     os.fsync(descriptor)
             os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
@@ -41,7 +41,7 @@ def replace_file(place: Place, data: bytes, durable: bool) -> None:
             raise
 
 
-def _succeed(descriptor: int, old: os.stat_result) -> None:
+def _inherit_metadata(descriptor: int, old: os.stat_result) -> None:
     """Takes over the old file's owner and mode, with a later time."""
     with suppress(OSError):  # only root may give a file away
         os.fchown(descriptor, old.st_uid, old.st_gid)

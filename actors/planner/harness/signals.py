@@ -15,7 +15,7 @@ class BeforeRequest:
 
 @dataclass(frozen=True)
 class Compacted:
-    pass
+    """Old steps have just been dropped from the frame's prompt."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class ReplyUnusable:
 
 @dataclass(frozen=True)
 class BeforeCall:
+    """For tools and `task_contract`. No policy can refuse `finish`, `give_up` or a frame action."""
+
     action: Action
     analysis: Analysis | None  # of a command
 
