@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from actors.common.clip import some
 from actors.executor.tools.bench import Bench, ToolError, clip
 from actors.executor.tools.document import MAX_FILE_BYTES
 from actors.executor.tools.files import open_file
@@ -44,7 +43,8 @@ def _listing(bench: Bench) -> str:
     # Folders say most about a project and dot-files least, should there be too many.
     names.sort(key=lambda name: (name.startswith("."), not name.endswith("/"), name.lower(), name))
     names = [name for name in names if not bench.hides(name.rstrip("/"), name.endswith("/"))]
-    return some([clip(bench.conceal(name), MAX_NAME_BYTES) for name in names], MAX_NAMES)
+    shown = [clip(bench.conceal(name), MAX_NAME_BYTES) for name in names[:MAX_NAMES]]
+    return ", ".join(shown) + (f" and {len(names) - MAX_NAMES} more" if names[MAX_NAMES:] else "")
 
 
 def _is_worth_naming(entry: os.DirEntry[str]) -> bool:
