@@ -41,7 +41,7 @@ class Activity:
             case {"type": "tool_call", "tool_name": "run_command"}:
                 self._become(f"Running {subject(event)}", now)
             case {"type": "activity_update", "activity": "opened" | "judging" | "closing", "text": text}:
-                self._become(WAITING_FOR_MODEL if text == "Ready" else text, now)
+                self._become(text or WAITING_FOR_MODEL, now)
             case {"prompt": _}:  # whatever adds to the prompt is followed by a request
                 self._answer = ""
                 self._become(WAITING_FOR_MODEL, now)

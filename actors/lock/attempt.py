@@ -82,13 +82,12 @@ class Attempt:
             if chunk.get("error") or chunk.get("object") == "error":
                 return self._refused(200, complaint(chunk))
             thinking, content = self._api.read_chunk(chunk, self._progress)
+            if self._progress.tool_calls and "tool_calls" in payload:
+                self._last_piece = time.monotonic()
             if ending := self._add("thinking", thinking) or self._add("content", content):
                 return self._ended(ending)
         # Heartbeats and empty chunks keep the socket alive, but they are still silence.
-        if (
-            not self._progress.tool_calls
-            and time.monotonic() - self._last_piece > self._request.timeout_seconds
-        ):
+        if time.monotonic() - self._last_piece > self._request.timeout_seconds:
             return self._after_silence()
         return None
 

@@ -98,14 +98,22 @@ def _work_to_carry(history: list[Record]) -> Record | None:
 def _on_opened(draft: Draft, opened: Opened, history: list[Record]) -> None:
     task = draft.state.task
     carried = _work_to_carry(history) if opened.carried else None
-    inherited = [Check.model_validate(check) for check in carried["contract"]] if carried else []
+    inherited = _inherited_checks(carried) if carried else []
     draft.tell_user(*opened.notices)
     needs_contract = task.policies.mutation.enabled and not (task.checks or inherited)
     draft.add(SystemNote(code="opening", prompt=prompt.opening(task, opened, history, needs_contract)))
-    text = "Running the checks on the starting files" if task.checks else "Ready"
+    text = "Running the checks on the starting files" if task.checks else ""
     draft.add(ActivityUpdate(activity="opened", text=text, checks=inherited, carried=opened.carried or None))
     if not task.checks:
         draft.add(SystemNote(code="opening", prompt=prompt.request(task, [])))
+
+
+def _inherited_checks(earlier: Record) -> list[Check]:
+    """One that the earlier work already passes says nothing about this turn's, so it is not decisive."""
+    failing = {run["command"] for run in earlier["checks"] if run["exit_code"] and run["source"] == "user"}
+    return [
+        Check(**check | {"failed_at_start": check["command"] in failing}) for check in earlier["contract"]
+    ]
 
 
 def _on_mail(draft: Draft, mail: Mail, secrets: dict[str, str]) -> None:

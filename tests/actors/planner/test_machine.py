@@ -17,7 +17,13 @@ STEER = Mail(id="m1", verb="steer", text="Use metres")
 
 
 def earlier(**fields):
-    turn = {"turn_id": "t0", "request": "Earlier ask", "answer": "Earlier answer", "status": "success"}
+    turn = {
+        "turn_id": "t0",
+        "checks": [],
+        "request": "Earlier ask",
+        "answer": "Earlier answer",
+        "status": "success",
+    }
     return (
         turn
         | {"reason": None, "changed_files": [], "applied": False, "undone": False, "contract": []}
@@ -160,6 +166,13 @@ def test_unapplied_work_is_carried_and_its_checks_bind_only_after_a_change():
     assert idle.state.carry_from == "t0" and idle.outcome == ("success", None)
     write = act("write_file", path="b", content="x")
     assert play(write, FINISH, history=history).outcome == ("blocked", "check_failed")
+
+
+@pytest.mark.parametrize(("exit_code", "reason"), [(1, None), (0, "judge_unavailable")])
+def test_an_inherited_check_is_decisive_only_if_the_earlier_work_failed_it(exit_code, reason):
+    check = {"command": "has a 1", "source": "user", "failed_at_start": True, "exit_code": exit_code}
+    history = [earlier(changed_files=["a"], contract=[check], checks=[check])]
+    assert play(run("set a 1"), FINISH, verdicts=[say("Fine.")], history=history).outcome[1] == reason
 
 
 @pytest.mark.parametrize("fate", ["applied", "undone"])

@@ -18,7 +18,6 @@ class Analysis:
     writes: bool = False  # it changes files, other than devices and those under /tmp
     verifies: bool = False  # it runs a test, build, lint or type check whose failure fails the command
     can_fail: bool = True
-    commits: bool = False  # it runs a git command that writes to .git
     only_docs: bool = False  # it writes, and each file that it is known to write is documentation
 
 
@@ -36,6 +35,5 @@ def analyse(command: str) -> Analysis:
         writes=bool(script.files) or script.makes_folders,
         verifies=script.is_understood and bool(failed_checks - masked_checks),
         can_fail=not (script.is_understood and all(end.ok for end in ends)),
-        commits=script.commits,
         only_docs=bool(script.files) and all(map(is_document, script.files)),
     )

@@ -116,10 +116,10 @@ def test_writes(command, expected):
 
 @table(
     yes=["git commit -m list", "git -c a=b add .", "x && git stash", "git tag v1", "bash -c 'git reset'"],
-    no=["git log", "echo git commit", "git apply a.diff", "git -C /tmp/a commit", "git commit --dry-run"],
+    no=["git log", "echo git commit", "git -C /tmp/a commit", "git commit --dry-run"],
 )
-def test_commits(command, expected):
-    assert analyse(command).commits is expected
+def test_git_commands_that_write(command, expected):
+    assert analyse(command).writes is expected
 
 
 @table(

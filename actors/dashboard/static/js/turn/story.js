@@ -104,7 +104,7 @@ function isCommentedOn({ kind, event, reply }) {
 function doingAfter(event, before) {
   if (event.type === "operation") return event.status === "running" ? "Preparing the workspace" : before;
   if (event.type === "tool_call") return ""; // its own row shows that it runs
-  if (event.type === "activity_update" && P4_AT_WORK.has(event.activity) && event.text !== "Ready")
+  if (event.type === "activity_update" && P4_AT_WORK.has(event.activity) && event.text)
     return event.text;
   return event.code === "notice" ? before : "Waiting for the model";
 }
