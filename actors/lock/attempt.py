@@ -162,7 +162,10 @@ class Attempt:
     def _ended(self, ending: Ending, error: str = "", is_fault: bool = False) -> Outcome:
         told, now = self._progress, time.monotonic()
         first = self._first_piece or now
-        prompt_seconds = first - self._sent if told.prompt_seconds is None else told.prompt_seconds
+        # Loading the model counts as prompt time, whether the server reports it or it is timed here.
+        prompt_seconds = (
+            first - self._sent if told.prompt_seconds is None else told.prompt_seconds + told.load_seconds
+        )
         stream = Stream(
             ending=ending,
             done_reason=told.done_reason,
@@ -175,7 +178,7 @@ class Attempt:
         )
         thinking, content = "".join(self._pieces["thinking"]), "".join(self._pieces["content"])
         reply = Reply(content=content, thinking=thinking, tool_calls=told.tool_calls, stream=stream)
-        return Outcome(reply, prompt_seconds + told.load_seconds, is_fault)
+        return Outcome(reply, prompt_seconds, is_fault)
 
 
 def _payloads(response: Response) -> Iterator[str]:

@@ -47,7 +47,8 @@ def test_counts_and_times_are_the_servers_own(lock, stub):
     stub.replies = [recorded("stream-length"), recorded("ls-progress")]
     ollama, llama = lock.generate().stream, lock.generate(api="openai").stream
     assert (ollama.prompt_tokens, ollama.cached_tokens, ollama.output_tokens) == (11, None, 3)
-    assert (ollama.prompt_seconds, ollama.generation_seconds) == (0.051068115, 0.038681665)
+    assert ollama.prompt_seconds == pytest.approx(0.051068115 + 0.451928627)  # reading, and loading
+    assert ollama.generation_seconds == 0.038681665
     assert (llama.prompt_tokens, llama.cached_tokens, llama.output_tokens) == (131, 24, 1)
 
 
