@@ -70,7 +70,8 @@ def admit(request: Submit, root: Root) -> Dialogue[Message]:
         checks=[conceal(check.strip(), private.secrets) for check in dict.fromkeys(options.check)],
         expect=[_inside(request.project, path) for path in options.expect],
         creates=files_to_create(text),
-        runs=commands_to_run(text),
+        # A turn may not write to .git, so the finish cannot require that.
+        runs=[command for command in commands_to_run(text) if not analyse(command).writes_git],
         apply=not options.no_apply,
         allow_test_changes=options.allow_test_changes,
         max_minutes=options.max_minutes,

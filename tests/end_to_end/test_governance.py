@@ -111,3 +111,8 @@ def test_a_check_that_passed_all_along_is_not_decisive(p4, server):
     p4.write("a.txt", "old\n")
     turn = p4.run(server.job(*steps, judge=[Reply("Fine.")]), *HAS_FILE)
     assert outcome(turn) == ("blocked", "judge_unavailable", 3)
+
+
+def test_the_finish_never_requires_a_commit(p4, server):
+    assert p4.run(server.job(FINISH, text="Run `git add -A && git commit -m x`."))["status"] == "success"
+    assert p4.run(server.job(FINISH, text="Run `git log > log.md`."))["reason"] == "command_not_run"

@@ -19,6 +19,7 @@ class Analysis:
     verifies: bool = False  # it runs a test, build, lint or type check whose failure fails the command
     can_fail: bool = True
     only_docs: bool = False  # it writes, and each file that it is known to write is documentation
+    writes_git: bool = False  # it adds, commits or otherwise writes to .git
 
 
 def analyse(command: str) -> Analysis:
@@ -36,4 +37,5 @@ def analyse(command: str) -> Analysis:
         verifies=script.is_understood and bool(failed_checks - masked_checks),
         can_fail=not (script.is_understood and all(end.ok for end in ends)),
         only_docs=bool(script.files) and all(map(is_document, script.files)),
+        writes_git=script.writes_git,
     )

@@ -97,7 +97,7 @@ def files_written(command: Command) -> list[str]:
         return [found_by(command)]
     changes = command.is_one_of(programs.CHANGERS) or options & programs.CHANGING_OPTIONS.get(program, set())
     is_rehearsal = options & programs.LOOK_OPTIONS or (program == "git" and has_letter(options, "n"))
-    return [UNKNOWN] if (changes and not is_rehearsal) or _writes_git(command) else []
+    return [UNKNOWN] if (changes and not is_rehearsal) or writes_git(command) else []
 
 
 def found_by(find: Command) -> str:
@@ -142,7 +142,7 @@ def has_letter(options: set[str], letter: str) -> bool:
     return any(letter in option for option in options if not option.startswith("--"))
 
 
-def _writes_git(command: Command) -> bool:
+def writes_git(command: Command) -> bool:
     if command.program != "git" or not command.operands or command.options & {"--dry-run", "--help", "-h"}:
         return False
     action, *rest = command.operands

@@ -20,6 +20,7 @@ class Script:
     def __init__(self, budget: Budget) -> None:
         self.files: list[str] = []
         self.makes_folders = False
+        self.writes_git = False
         self.is_understood = True  # so its flow can be trusted
         self._budget = budget
         self._folder = ""
@@ -247,6 +248,7 @@ class Script:
     def _note_writes(self, command: Command) -> None:
         if command.program == "git" and not self._is_kept(command.after("-C") or "."):
             return
+        self.writes_git |= commands.writes_git(command)
         if command.program == "mkdir":
             self.makes_folders |= any(map(self._is_kept, command.operands))
         self.files += filter(self._is_kept, commands.files_written(command))

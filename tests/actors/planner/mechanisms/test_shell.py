@@ -119,7 +119,7 @@ def test_writes(command, expected):
     no=["git log", "echo git commit", "git -C /tmp/a commit", "git commit --dry-run"],
 )
 def test_git_commands_that_write(command, expected):
-    assert analyse(command).writes is expected
+    assert analyse(command).writes is analyse(command).writes_git is expected
 
 
 @table(
