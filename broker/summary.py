@@ -24,6 +24,7 @@ def begin(request: Record, log_offset: int) -> Record:
         "applied": False,
         "undone": False,
         "carried": False,  # it started from the unapplied work of the session's last turn with changes
+        "reverted": False,  # and it put those files back as the project has them
         "checks": [],
         "contract": [],
         "steps": 0,
@@ -46,7 +47,7 @@ def advance(turn: Record, event: Record) -> Record:
         case {"type": "tool_call", "step": step}:
             return turn | {"steps": step}
         case {"type": "tool_result", "changed_files": files}:
-            return turn | {"changed_files": files}
+            return turn | {"changed_files": files, "reverted": bool(event.get("files_state")) and not files}
         case {"type": "activity_update", "carried": [_, *_]}:
             return turn | {"carried": True}
         case {"type": "activity_update", "runs": runs}:

@@ -20,10 +20,11 @@ _VERIFIED = {
     "none": "Not verified: no check was decisive, and no judge saw it.",
 }
 _HELPED_BY_A_CHECK = ("no_contract", "judge_ng", "judge_unavailable")
+_INTERNAL = ("log_offset", "contract", "carried", "reverted")
 
 
 def public(turn: Record) -> Record:
-    return {key: value for key, value in turn.items() if key not in ("log_offset", "contract", "carried")}
+    return {key: value for key, value in turn.items() if key not in _INTERNAL}
 
 
 def exit_code(turn: Record, interrupted: bool) -> int:

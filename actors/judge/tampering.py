@@ -67,7 +67,8 @@ MIXED_FILES = list(_TEST_PART)
 
 def touched(changes: Changes) -> list[str]:
     """Tests that were changed or deleted, and test configuration that was changed, deleted or added."""
-    return [path for path, how in changes.files.items() if _counts(PurePosixPath(path), how, changes)]
+    files = changes.files | changes.only_carried
+    return [path for path, how in files.items() if _counts(PurePosixPath(path), how, changes)]
 
 
 def _counts(path: PurePosixPath, how: str, changes: Changes) -> bool:

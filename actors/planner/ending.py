@@ -39,6 +39,11 @@ def on_closed(draft: Draft, closed: Closed) -> None:
         draft.add(ActivityUpdate(activity="checked", text="Checks on the merged files", runs=closed.runs))
     if state.steers_told < len(state.steers):
         draft.tell_user("The turn ended before the model could read your last instruction.")
+    if state.carried and not (state.ledger.files_state or closed.changed_files):
+        draft.tell_user(
+            f"This turn changed nothing, so the work of turn {state.carry_from}, which it started from, is "
+            f"still not in the project. `p4 apply {state.carry_from}` brings it in."
+        )
     outcome = state.outcome
     if outcome.status == "success" and not closed.applied:
         outcome = _why_not_landed(closed, state.interrupted) or outcome

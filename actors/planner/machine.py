@@ -90,8 +90,11 @@ def _begin(draft: Draft, history: list[Record]) -> None:
 
 
 def _work_to_carry(history: list[Record]) -> Record | None:
-    """A turn's changes include those that it carried, so only the latest turn with any counts."""
-    latest = next((turn for turn in reversed(history) if turn["changed_files"]), None)
+    """A turn's changes include those that it carried, so only the latest turn with any counts.
+
+    One that reverted what it carried has none, and leaves none to carry.
+    """
+    latest = next((turn for turn in reversed(history) if turn["changed_files"] or turn.get("reverted")), None)
     return latest if latest and has_unapplied_work(latest) else None
 
 

@@ -50,6 +50,7 @@ class TurnState:
     started: float = 0
     workspace: str | None = None
     carry_from: str | None = None
+    carried: bool = False  # that turn's work did fit the project
 
     frames: Frames = field(default_factory=Frames)
     ledger: Ledger = field(default_factory=Ledger)
@@ -124,6 +125,7 @@ class TurnState:
     def _apply_activity(self, update: ActivityUpdate) -> None:
         match update.activity:
             case "opened":
+                self.carried = bool(update.carried)
                 self.phase = "baseline" if self.task.checks else "asking"
             case "baseline" | "checked" if self.phase != "closing":
                 self.phase = "asking"

@@ -10,6 +10,8 @@ from p4proto.base import Message, Model
 from p4proto.evidence import Check, CheckRun, Effect, Seen
 from p4proto.task import Confinement
 
+How = Literal["added", "modified", "deleted"]
+
 
 class Site(Model):
     """Where a turn works, and within what bounds."""
@@ -95,9 +97,10 @@ class Inspect(Message):
 
 
 class Changes(Message):
-    """Against the project, carried work included; nothing if this turn itself changed nothing."""
+    """Against the project, carried work included; no `files` if this turn itself changed nothing."""
 
-    files: dict[str, Literal["added", "modified", "deleted"]] = {}
+    files: dict[str, How] = {}
+    only_carried: dict[str, How] = {}  # in that case, the carried work: it does not land, but checks see it
     missing: list[str] = []
     versions: dict[str, tuple[str, str]] = {}  # by path: before and after
     diff: str = ""

@@ -112,3 +112,25 @@ def test_blocked_work_goes_on_in_its_session_and_lands_only_when_checked(p4, ser
     assert p4.read("a.txt") == "old\n"
     assert p4.run(shell(server, "echo new >> a.txt"), *NEW, *session)["status"] == "success"
     assert p4.read("a.txt") == "half\nnew\n"
+
+
+def test_weakened_tests_are_no_evidence_in_the_next_turn_either(p4, server):
+    p4.write("tests/test_a.sh", "test -s a.txt\n")
+    terms = ("--check", "sh tests/test_a.sh", "--session", "s")
+    assert p4.run(shell(server, "echo true > tests/test_a.sh"), *terms)["reason"] == "tests_changed"
+    assert p4.run(server.job(FINISH), *terms)["reason"] == "tests_changed"
+
+
+def test_a_turn_that_changes_nothing_says_that_the_carried_work_is_still_out(p4, server):
+    terms = (*NEW, "--session", "s")
+    first = p4.run(shell(server, "echo new > a.txt"), *terms, "--no-apply")["turn_id"]
+    idle = p4("run", server.job(FINISH), *terms)
+    assert idle.returncode == 0 and f"p4 apply {first}" in idle.stderr and p4.read("a.txt") is None
+    assert "p4 apply" not in p4("run", shell(server, "echo x >> a.txt"), *terms).stderr
+
+
+def test_carried_work_that_a_turn_reverted_does_not_come_back(p4, server):
+    terms = (*NEW, "--session", "s")
+    assert p4.run(shell(server, "echo wrong > b.txt"), *terms)["status"] == "blocked"
+    assert p4.run(shell(server, "rm b.txt"), "--session", "s")["status"] == "success"
+    assert p4.run(shell(server, "echo new > a.txt"), *terms)["changed_files"] == ["a.txt"]

@@ -4,7 +4,6 @@ import fnmatch
 import os
 import re
 from pathlib import Path
-from typing import Literal
 
 from actors.common.secrets import conceal
 from actors.executor.paths import within
@@ -12,7 +11,7 @@ from actors.executor.workspace import disk
 from actors.executor.workspace.base import Workspace
 from actors.executor.workspace.shadow import Shadow
 from actors.executor.workspace.versions import Change, Version, has_content, listed, named
-from p4proto.messages.executor import Changes, Inspect
+from p4proto.messages.executor import Changes, How, Inspect
 from p4proto.text import UndecodableError, decode
 
 MANIFESTS = (
@@ -27,10 +26,10 @@ CUT = b"[cut]\n"
 
 def review(request: Inspect, workspace: Workspace, checkpoint: disk.Checkpoint) -> Changes:
     unread = workspace.prepare(checkpoint).unread
-    changes, shadow = workspace.result().changes, workspace.turn.shadow
-    files = named(changes)
+    result, shadow = workspace.result(), workspace.turn.shadow
+    files, only_carried = named(result.changes), named({} if result.is_own else result.differences)
     secrets = request.site.secrets
-    diff = conceal(shadow.diff(changes, exact=False).decode(errors="replace"), secrets)
+    diff = conceal(shadow.diff(result.changes, exact=False).decode(errors="replace"), secrets)
     missing = [
         name for name in request.required if not _will_exist(workspace, Path(request.site.project), name)
     ]
@@ -49,10 +48,11 @@ def review(request: Inspect, workspace: Workspace, checkpoint: disk.Checkpoint) 
     }
     return Changes(
         files={path: _kind(change) for path, change in files.items()},
+        only_carried={path: _kind(change) for path, change in only_carried.items()},
         missing=missing,
         versions={
             path: (conceal(_text(shadow, before), secrets), conceal(_text(shadow, after), secrets))
-            for path, (before, after) in files.items()
+            for path, (before, after) in (files | only_carried).items()
             if _name(path) in request.versions_of
         },
         diff=shorten(diff, request.diff_bytes),
@@ -81,7 +81,7 @@ def _will_exist(workspace: Workspace, project: Path, name: str) -> bool:
     return os.path.exists(project / name)
 
 
-def _kind(change: Change) -> Literal["added", "modified", "deleted"]:
+def _kind(change: Change) -> How:
     before, after = map(has_content, change) if any(map(has_content, change)) else map(bool, change)
     return "modified" if before and after else "added" if after else "deleted"
 
