@@ -17,6 +17,8 @@ import pexpect
 import psutil
 import pytest
 
+from p4proto.paths import Root
+from tests.actors.dashboard.made_up import MadeUpTurn
 from tests.support.driver import FINISH, P4_BIN, Nap, kill, outcome, until
 from tests.support.scripted import NG, Reply, act
 
@@ -183,6 +185,41 @@ def test_reading_starts_nothing_but_run_loop_resumes_open_turns(p4, server):
     assert p4.json("status", turn)["frames"] and p4.json("report")["telemetry"]["requests"] == {"planner": 1}
     assert not p4.json("status")["running"]
     assert [(each["turn_id"], each["status"]) for each in p4.json("run-loop")["turns"]] == [(turn, "success")]
+
+
+def test_stdin_is_left_alone_unless_it_is_asked_for(p4, server, tmp_path):
+    (tmp_path / "input").write_text("For the next command\n")
+    with open(tmp_path / "input", "rb", buffering=0) as stdin:
+        assert launch(p4, "run", shell(server, "cat"), stdin=stdin).communicate()[0] == b"Done.\n"
+        assert stdin.tell() == 0
+
+
+def test_the_command_has_a_second_name(p4):
+    assert subprocess.check_output([f"{P4_BIN}-agent", "version"], text=True) == p4("version").stdout
+
+
+def test_a_turn_and_its_events_have_their_public_fields(p4, server):
+    write = act("write_file", path="a.txt", content="new\n")
+    turn = p4.run(server.job(Reply(f"Here: {write.content}"), FINISH), *NEW)
+    assert (turn["verified_by"], turn["steps"], turn["session"]) == ("user_check", 2, turn["turn_id"])
+    assert turn["checks"] == [{"command": NEW[1], "source": "user", "exit_code": 0}]
+    events = p4.events(turn)
+    assert all(event.keys() >= {"v", "seq", "time", "type", "turn_id"} for event in events)
+    (result,) = (event for event in events if event["type"] == "tool_result")
+    assert (result["frame_id"], result["step"], result["llm_workspace"]) == ("f0", 1, turn["llm_workspace"])
+    (note,) = (event for event in events if event.get("code") == "llm_output_recovered")
+    assert note["raw_output_is_machine_json"] is False
+    assert (p4.root / "state/frames/frames.jsonl").stat().st_mode & 0o077 == 0
+
+
+def test_status_lists_the_open_turns_and_the_latest_fifty(p4):
+    root = Root(p4.root)
+    root.create()
+    MadeUpTurn(root, "open")
+    for number in range(52):
+        MadeUpTurn(root, f"t{number}").end()
+    listed = [turn["turn_id"] for turn in p4.json("status")["turns"]]
+    assert listed == [*(f"t{number}" for number in range(51, 1, -1)), "open"]
 
 
 def test_stdin_is_read_as_users_save_it(p4, server):

@@ -3,6 +3,8 @@
 import json
 import shutil
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -11,8 +13,19 @@ import pytest
 from broker import presence
 from broker.supervisor import backoff
 from p4proto.paths import Root
-from tests.support.driver import FINISH, kill, outcome, until
+from tests.support.driver import FINISH, Nap, kill, outcome, until
 from tests.support.scripted import act
+
+IMPATIENT_RUNTIME = """
+import sys
+from actors.cli.runtime import serve
+from broker import presence, router
+from p4proto.paths import Root
+
+router.IDLE_SECONDS = 0
+root = Root.locate(sys.argv[1])
+serve(root, presence.try_lock(root), 1, stay=False, on_started=lambda: None)
+"""
 
 
 def gone(pids):
@@ -78,6 +91,16 @@ def test_another_version_replaces_an_idle_runtime_and_spares_a_busy_one(p4, serv
     nap.end()
     until(lambda: p4.json("status", turn)["status"] == "success" and presence.is_idle(Root(p4.root)))
     assert p4.run(server.job(FINISH))["status"] == "success" and p4.pids("supervisor") != old
+
+
+def test_a_runtime_leaves_once_it_is_idle_and_not_while_a_turn_is_open(p4, server):
+    nap = Nap()
+    slow = act("finish", final_answer="Done.", delay=2.5)  # the broker looks for idleness each second
+    turn = p4.start(server.job(act("run_command", command=nap.command), slow))
+    until(nap.pids)
+    p4("down")
+    subprocess.run([sys.executable, "-c", IMPATIENT_RUNTIME, p4.root], check=True, timeout=60)
+    assert p4.json("status", turn)["status"] == "success"
 
 
 def test_a_runtime_whose_root_is_deleted_leaves(p4):

@@ -35,3 +35,14 @@ def test_the_figures_add_up():
     assert figures["interventions"] == {"completion": {"steer:check_failed": 1}}
     assert report.accounts()["conditions"][0]["decisive"] and not figures["verification_pending"]
     assert report.inner_state()["last_parse_issue"]["content"] == "Hmm."
+
+
+def test_the_figures_have_the_waits_the_peak_and_the_compactions():
+    steps = [say(run(f"echo {n}{'x' * 600}").content, lock_seconds=1) for n in range(20)]
+    game = play(run("set a.md 1"), *steps, FINISH, window=4096)
+    figures = Report(event.record() for event in game.events).figures()
+    sizes = [reply.stream.prompt_tokens for reply in game.of("assistant_message", role="planner")]
+    assert figures["context_peak"] == max(sizes) > sizes[-1]
+    assert figures["compactions"] == game.directives("context").count("compact") > 0
+    assert (figures["model"], figures["changed_files"]) == ("toy", ["a.md"])
+    assert (figures["seconds"]["queue"], figures["seconds"]["lock"]) == (2, 20)

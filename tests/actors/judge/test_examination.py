@@ -52,6 +52,17 @@ def test_without_a_verdict_only_a_decisive_check_stands():
     assert passing.outcome == ("blocked", "judge_unavailable")
 
 
+def test_a_turn_that_stands_without_a_verdict_says_so():
+    (note,) = play(*FIX, verdicts=[say(ending="error")], **CHECK).of("system_note", code="notice")
+    assert "no verdict (error)" in note.text
+
+
+def test_the_judge_sees_how_each_check_started():
+    game = play(*FIX, files={"b": "1"}, checks=["has a 1", "has b 1"])
+    _, question = game.table.sent("judge")[0].messages[-1]
+    assert "`has a 1` failed before" in question and "`has b 1` passes (passed before too)" in question
+
+
 def test_an_ng_is_not_washed_away_by_a_judge_that_then_breaks():
     assert play(*FIX, verdicts=[NG, BROKEN], **CHECK).outcome == ("blocked", "judge_unavailable")
 

@@ -67,3 +67,9 @@ def test_a_successor_numbers_on_from_the_earlier_comments():
     booth = Booth()
     booth.hear(4)
     assert booth.latest.number == 4
+
+
+def test_it_hears_of_a_plain_reply_and_of_nothing_while_it_is_off():
+    on, off = (play(say("Hello."), plain=True, runtime=each) for each in (OBSERVED, Runtime()))
+    assert [each.what for each in remarks(on.state, on.events, None)] == ["plain_reply"]
+    assert list(remarks(off.state, off.events, None)) == []

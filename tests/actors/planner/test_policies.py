@@ -5,7 +5,8 @@ from actors.planner.harness.signals import BeforeCall
 from actors.planner.mechanisms.signatures import result_signature
 from actors.planner.policies import POLICIES
 from p4proto.config import Policies, Runtime
-from tests.support.table import FINISH, act, contract, play, run, say
+from p4proto.messages.lock import Generated
+from tests.support.table import FINISH, Game, Table, act, contract, play, run, say
 
 CHECK = {"checks": ["has a 1"]}
 
@@ -144,3 +145,37 @@ def test_an_overflow_that_the_estimate_missed_is_compacted_away():
     steps = [*long_steps(3), say(ending="overflow"), FINISH]
     assert play(*steps).outcome == ("success", None)
     assert play(*steps, policies=without("context")).outcome == ("failed", "context_exhausted")
+
+
+def test_a_paused_compaction_resumes_when_use_falls():
+    game = Game(Table(long_steps(30)), window=4096, text="word " * 2000)
+    while not game.of("system_note", reason_code="compaction_paused"):
+        game.step()
+    game.happen(Generated(reply=say(run("echo x").content, prompt_tokens=1000)))
+    game.until("asking")
+    assert game.of("system_note", reason_code="compaction_resumed") and not game.state.tally.paused_frames
+
+
+def test_compaction_recites_the_working_memory():
+    game = play(act("read_file", path="gone"), *long_steps(30), FINISH, window=4096)
+    assert "Do not repeat:\n- read_file gone" in game.prompt()
+
+
+def test_the_thresholds_are_settings():
+    eager = Policies.model_validate(
+        {"context": {"compact_at": 0.4}, "loop": {"repeats": 2, "read_only_steps": 3}}
+    )
+    assert len(play(run("echo x"), policies=eager).table.commands) == 2
+    assert play(*long_steps(3), FINISH, policies=eager).directives("loop") == ["steer"]
+    games = [play(*long_steps(12), FINISH, window=8192, policies=each) for each in (Policies(), eager)]
+    assert ["compact" in game.directives("context") for game in games] == [False, True]
+
+
+def test_an_aborted_request_is_no_empty_reply():
+    game = play(say(ending="preempted"), FINISH)
+    assert game.outcome == ("success", None) and not game.of("system_note", policy="quality")
+
+
+def test_without_the_quality_policy_an_empty_reply_is_only_repaired():
+    game = play(say(""), FINISH, policies=without("quality"))
+    assert game.outcome == ("success", None) and game.directives("quality") == []
