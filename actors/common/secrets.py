@@ -1,6 +1,6 @@
 """Keeping API keys and --env values out of logs and prompts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 # Hiding a value such as "1" or "test" would garble every result and protect nothing.
 SHORTEST_SECRET = 6
@@ -10,6 +10,10 @@ def conceal(text: str, secrets: Mapping[str, str]) -> str:
     for placeholder, value in sorted(placeholders(secrets).items(), key=lambda secret: -len(secret[1])):
         text = text.replace(value, placeholder)
     return text
+
+
+def conceal_each(texts: Iterable[str], secrets: Mapping[str, str]) -> list[str]:
+    return [conceal(text, secrets) for text in texts] if secrets else list(texts)
 
 
 def reveal(text: str, secrets: Mapping[str, str]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from actors.common.secrets import conceal_each
 from actors.executor import steps
 from actors.executor.hiding import hidden_rules
 from actors.executor.tools import overview
@@ -93,7 +94,8 @@ class Lane:
         if site.carry_from:
             workspace = self._require(site)
             workspace.prepare(self.runner.checkpoint)
-            carried, notices = list(named(workspace.start)), opening.notices(self.turn)
+            carried = conceal_each(named(workspace.start), site.secrets)
+            notices = conceal_each(opening.notices(self.turn), site.secrets)
             folder = workspace.folder
         hidden = hidden_rules(site, self.turn.root.path)
         try:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from actors.common.secrets import conceal_each
 from actors.executor.paths import within
 from actors.executor.sandbox import Completed
 from actors.executor.tools import Bench, FileResult, run_file_tool
@@ -48,7 +49,8 @@ def run_tool(request: RunTool, workspace: Workspace, runner: Runner) -> Effect:
         effect = _edit(request, action, workspace, started)
     result = workspace.result(stored=False)
     state = fingerprint(result.differences) if result.is_own else ""
-    effect = effect.model_copy(update={"files_state": state, "changed_files": list(named(result.changes))})
+    changed = conceal_each(named(result.changes), request.site.secrets)  # a file's name can hold one
+    effect = effect.model_copy(update={"files_state": state, "changed_files": changed})
     with suppress(OSError):  # a repeat is then told that it was interrupted
         disk.save(ended, effect.model_dump())
     return effect

@@ -7,6 +7,7 @@ from actors.common.clip import clip_middle, some
 from actors.common.examples import CONTRACT_EXAMPLE, as_reply
 from actors.common.ledger import unique
 from actors.common.request import has_run
+from actors.common.secrets import conceal, conceal_each
 from actors.judge import tampering, verdict
 from broker.dialogue import Dialogue, Request
 from p4proto.actions import RunCommand
@@ -20,6 +21,12 @@ FAILURE_OUTPUT = 2500  # characters, for all failing checks together
 
 
 def examine(case: Examine) -> Dialogue[Message]:
+    """Files are examined under their real names, which may hold a secret."""
+    found, secrets = (yield from _examine(case)), case.site.secrets
+    return _with(found, detail=conceal(found.detail, secrets), notices=conceal_each(found.notices, secrets))
+
+
+def _examine(case: Examine) -> Dialogue[Finding]:
     task = case.task
     if case.steers:  # one may have taken back what the request said, so only --expect still binds
         task = task.model_copy(update={"creates": [], "runs": []})

@@ -5,6 +5,7 @@ from typing import Any
 
 from actors.common.clip import clip, clip_middle, one_line, some
 from actors.common.loose_json import json_objects
+from actors.common.secrets import conceal
 from actors.common.thinking import split_thinking
 from p4proto.actions import object_schema
 from p4proto.evidence import Reply
@@ -56,7 +57,7 @@ def question(case: Examine, changes: Changes, found: Finding, needs_acceptance: 
         lines.append(
             'If so, reply {"verdict": "ok"}. If not, reply {"verdict": "ng", "rationale": "what is wrong"}.'
         )
-    return "\n".join(lines)
+    return conceal("\n".join(lines), case.site.secrets)
 
 
 def request(

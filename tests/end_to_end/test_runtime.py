@@ -133,6 +133,17 @@ def test_secrets_reach_commands_and_neither_the_root_nor_a_prompt(p4, server):
     assert b"hush-4471" not in everything and b"key-90210" not in everything
 
 
+def test_a_secret_in_a_files_name_reaches_neither_the_log_nor_a_prompt(p4, server):
+    p4.env["TOKEN"] = "hush-4471"
+    p4.write("tool.sh", 'echo x >> "$TOKEN.txt"\n')
+    steps, terms = (act("run_command", command="sh tool.sh"), FINISH), ("--env", "TOKEN", "--session", "s")
+    assert p4.run(server.job(*steps), *terms)["reason"] == "no_contract"
+    turn = p4.run(server.job(*steps), *terms, "--check", "grep -q x *.txt")
+    assert turn["changed_files"] == ["[hidden:TOKEN].txt"] and p4.read("hush-4471.txt") == "x\nx\n"
+    log = Root(p4.root).events("s").read_text("utf-8")
+    assert "hush-4471" not in log + "".join(request.text for request in server.requests)
+
+
 @pytest.mark.parametrize(
     ("options", "named"),
     [

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from actors.common.secrets import conceal_each
 from actors.executor.workspace import disk, journal
 from actors.executor.workspace.base import Workspace
 from actors.executor.workspace.merge import ClashError, plan
@@ -24,6 +25,8 @@ def close(request: Close, runner: Runner, find: Callable[[], Workspace | None]) 
     turn = runner.turn
     if (record := disk.load(turn.closed)) is None:
         record = _conclude(request, runner, find()).model_dump()
+        for names in ("changed_files", "clashes"):
+            record[names] = conceal_each(record[names], request.site.secrets)
         try:
             disk.save(turn.closed, record)
         except OSError:  # if the disk is full, the copies have the room
