@@ -114,6 +114,16 @@ def test_write_file_needs_every_page_and_edits_need_one(desk):
     assert desk("write_file", path="a.txt", content="new\n").ok
 
 
+def test_a_file_that_changed_since_it_was_read_is_shown_again(desk):
+    desk.seen = {}
+    desk.put("a.txt", "old\n")
+    desk("read_file", path="a.txt")
+    desk.put("a.txt", "newer\n")
+    effect = desk("append_file", path="a.txt", content="x\n")
+    assert effect.guarded and "changed since" in effect.output and "newer" in effect.output
+    assert desk("append_file", path="a.txt", content="x\n").ok and desk.get("a.txt") == b"newer\nx\n"
+
+
 def test_a_line_too_long_to_show_is_never_overwritten_unseen(desk):
     desk.seen = {}
     desk.put("a.js", "x" * 20000 + "END")
