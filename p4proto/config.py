@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from p4proto.base import Api, Model, Role
 from p4proto.errors import ConfigError
@@ -90,10 +90,15 @@ class ContextPolicy(Switch):
     compact_at: Share = 0.8
     resume_below: Share = 0.7
 
+    @property
+    def low_water(self) -> float:
+        """Above `compact_at`, it would let every step compact again."""
+        return min(self.resume_below, self.compact_at)
+
 
 class LoopPolicy(Switch):
     window: Annotated[int, Field(ge=2, le=MAX_COUNT)] = 8
-    repeats: Annotated[int, Field(ge=2)] = 3
+    repeats: Annotated[int, Field(ge=2, le=MAX_COUNT)] = 3
     read_only_steps: Count = 8
 
 
@@ -123,17 +128,25 @@ class Project(Table):
     writable: list[Name] = []
 
 
+def _from_the_top(name: str) -> str:
+    if not name.startswith(("/", "~")):
+        raise ValueError("Name the project's folder by a path that starts with / or ~")
+    return name
+
+
 class Config(Table):
     server: Server = Field(default_factory=Server)
     models: Models = Field(default_factory=Models)
     roles: dict[Role, Tuning] = {}
     runtime: Runtime = Field(default_factory=Runtime)
     policies: Policies = Field(default_factory=Policies)
-    projects: dict[str, Project] = {}
+    projects: dict[Annotated[str, AfterValidator(_from_the_top)], Project] = {}
+
+    def by_folder(self) -> dict[Path, Project]:
+        return {Path(os.path.expanduser(name)).resolve(): table for name, table in self.projects.items()}
 
     def project(self, folder: Path) -> Project:
-        tables = {Path(os.path.expanduser(name)).resolve(): table for name, table in self.projects.items()}
-        return tables.get(folder) or Project()
+        return self.by_folder().get(folder) or Project()
 
 
 def load_config(file: Path) -> Config:
@@ -154,7 +167,7 @@ def load_config(file: Path) -> Config:
 def _explain(problem: Any) -> str:
     key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
     if problem["type"] != "extra_forbidden":
-        return f"bad value for {key}: {problem['input']!r}. {problem['msg']}."
+        return f"bad value for {key}: {problem['input']!r}. {problem['msg'].removeprefix('Value error, ')}."
     *tables, name = problem["loc"]
     known = _keys_under(tables)
     close = difflib.get_close_matches(name, known, n=1)

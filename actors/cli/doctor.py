@@ -16,6 +16,7 @@ from actors.cli.models import ANSWER_SECONDS, Survey, survey, wanted_by_role
 from actors.cli.probe import probe
 from actors.cli.text import line
 from actors.cli.words import count
+from actors.common.clip import some
 from broker import presence
 from broker.client import EXECUTOR, Client
 from p4proto import __version__
@@ -96,6 +97,11 @@ class _Examination:
         self._config = _sound_tables(file)
         load_config(file)
         self._config_is_sound = True
+        if absent := [str(folder) for folder in self._config.by_folder() if not os.path.isdir(folder)]:
+            return (
+                "warning",
+                f"{file} has a table for {some(absent)}, which is no folder. Correct its name.",
+            )
         return "ok", str(file) if file.exists() else "the defaults; `p4 bootstrap` writes a file to edit"
 
     def _runtime(self) -> Finding:

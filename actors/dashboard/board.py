@@ -54,8 +54,7 @@ def ended_turns(root: Root, before: float, words: str) -> Record:
 
 def projects(root: Root, first: str, others: Iterable[str]) -> list[Record]:
     """Every folder in which the page may start a turn."""
-    config = load_config(root.config)
-    tables = {os.path.realpath(os.path.expanduser(name)): table for name, table in config.projects.items()}
+    tables = {str(folder): table for folder, table in load_config(root.config).by_folder().items()}
     with reading(root) as index:
         known = dict.fromkeys([first, *sorted({*others, *index.projects(), *tables})])
     return [

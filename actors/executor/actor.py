@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
+from actors.executor.hiding import all_hidden
 from actors.executor.lane import Job, Lane, attempt
 from actors.executor.sandbox import choose_confinement
 from actors.executor.workspace import journal, stored
@@ -87,7 +88,9 @@ class Executor:
 
     def _vet(self, request: Vet) -> Message:
         vet(Path(request.project), self._root)
-        return choose_confinement(request.search_path, request.sandbox, request.in_place)
+        vetted = choose_confinement(request.search_path, request.sandbox, request.in_place)
+        hidden = [str(path) for site in request.enclosing for path in all_hidden(site, self._root.path)]
+        return vetted.model_copy(update={"hide": [path for path in hidden if path != request.project]})
 
     def _diff(self, request: Diff) -> Message:
         return Patch(diff=stored.diff(TurnStore(self._root, request.turn_id)))

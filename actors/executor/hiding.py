@@ -69,6 +69,13 @@ def hidden_elsewhere(site: Site) -> list[Path]:
     return [path for path in found if not within(Path(site.project), path)]
 
 
+def all_hidden(site: Site, root: Path) -> list[Path]:
+    """What a project hides now, as paths that mean the same to a turn in one of its subfolders."""
+    project = Path(site.project)
+    inside = hidden_under(hidden_rules(site, root), project, "")
+    return [*(project / path for path in inside), *hidden_elsewhere(site)]
+
+
 def _is_on_the_machine(entry: str) -> bool:
     return entry.partition("/")[0] in ("", "~", "..")
 

@@ -17,7 +17,7 @@ from broker.link import BROKER
 from p4proto.base import Message, Role
 from p4proto.config import OUTPUT_BUDGETS, Config, Project, Sampling, Tuning, load_config
 from p4proto.errors import UsageError
-from p4proto.messages.executor import Vet, Vetted
+from p4proto.messages.executor import Site, Vet, Vetted
 from p4proto.messages.lock import Choose, Wanted
 from p4proto.messages.planner import Submit
 from p4proto.messages.runtime import Enqueue, Spawn
@@ -48,13 +48,11 @@ def admit(request: Submit, root: Root) -> Dialogue[Message]:
         (chosen,) = yield [Request("lock", choose)]
         vetted = Vetted(confinement="none", in_place=False)
     else:
-        sandbox = config.runtime.sandbox and not options.no_sandbox
-        path = request.environment.get("PATH", os.defpath)
-        vet = Vet(project=request.project, in_place=options.in_place, sandbox=sandbox, search_path=path)
-        chosen, vetted = yield [Request("lock", choose), Request(EXECUTOR, vet)]
+        chosen, vetted = yield [Request("lock", choose), Request(EXECUTOR, _vet(request, options, config))]
     if vetted.in_place and options.no_apply:
         raise UsageError(
-            "This turn would work in the project itself, so --no-apply cannot hold. Drop one of the two."
+            f"{'--no-apply' if request.no_apply else 'no_apply in config.toml'} needs a private copy. "
+            f"Go without it, or let the turn have one. As things are: {vetted.notice}"
         )
     models = dict(zip(wanted, chosen.models, strict=True))
 
@@ -78,7 +76,7 @@ def admit(request: Submit, root: Root) -> Dialogue[Message]:
         in_place=vetted.in_place,
         confinement=vetted.confinement,
         allow_network=options.allow_network,
-        hide=options.hide,
+        hide=[*vetted.hide, *options.hide],
         writable=options.writable,
         server=server,
         role=role,
@@ -145,6 +143,21 @@ def _private(request: Submit, options: Project, config: Config, api_key: str | N
         secrets[config.server.api_key_env or "API_KEY"] = api_key
     return Private(
         environment=command_environment(request.environment, options.env), secrets=secrets, api_key=api_key
+    )
+
+
+def _vet(request: Submit, options: Project, config: Config) -> Vet:
+    home = {"HOME": request.environment.get("HOME", "")}
+    return Vet(
+        project=request.project,
+        in_place=options.in_place,
+        sandbox=config.runtime.sandbox and not options.no_sandbox,
+        search_path=request.environment.get("PATH", os.defpath),
+        enclosing=[
+            Site(turn_id=request.turn_id, project=str(folder), hide=table.hide, environment=home)
+            for folder, table in config.by_folder().items()
+            if table.hide and folder in Path(request.project).parents
+        ],
     )
 
 

@@ -39,12 +39,14 @@ class Vet(Message):
     in_place: bool
     sandbox: bool
     search_path: str  # the client's PATH, where bubblewrap is looked for
+    enclosing: list[Site] = []  # projects that hold this one, and hide something
 
 
 class Vetted(Message):
     confinement: Confinement
     in_place: bool
     notice: str = ""
+    hide: list[str] = []  # the paths that the enclosing projects hide
 
 
 class Open(Message):

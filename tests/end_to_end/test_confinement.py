@@ -54,6 +54,21 @@ def test_hide_means_the_same_to_commands_and_file_tools(p4, server, way, options
 
 
 @pytest.mark.parametrize("way", CONFINED)
+def test_hide_holds_for_a_turn_in_a_subfolder(p4, server, way):
+    confine(p4, way)
+    hidden, shown = ["web/.env", "web/keys/k", "web/a/.env[1]"], ["web/.env.example", "web/top"]
+    for path in [*hidden, *shown, ".env", "top"]:
+        p4.write(path, f"{'plain' if path in shown else 'hush'}\n")
+    p4.configure(f'[projects."{p4.project}"]\nhide = [".env*", "!.env.example", "web/keys/", "./top"]')
+    reads = [act("read_file", path=path.removeprefix("web/")) for path in hidden + shown]
+    look = command("grep -rhs . . ../.env ../top || true")
+    turn = p4.run(server.job(look, *reads, FINISH), "--project", "web")
+    assert outputs(p4, turn)[0].split()[2:] == ["plain"] * len(shown)
+    assert p4.oks(turn)[1:] == [False] * len(hidden) + [True] * len(shown)
+    assert "hush" not in server.requests[-1].text
+
+
+@pytest.mark.parametrize("way", CONFINED)
 def test_in_place_a_file_that_comes_later_is_hidden_too(p4, server, way):
     confine(p4, way)
     p4.configure(f'[projects."{p4.project}"]\nhide = [".env"]')

@@ -39,7 +39,7 @@ class Tally:
     def apply(self, event: Event) -> None:
         match event:
             case UserMessage(task=task) if task:
-                self.window = deque(maxlen=task.policies.loop.window)
+                self.window = deque(maxlen=max(task.policies.loop.window, task.policies.loop.repeats))
             case AssistantMessage(role="planner") if event.stream.ending != "overflow":
                 self.just_compacted = False
                 if event.prompt:

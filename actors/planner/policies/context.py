@@ -17,10 +17,10 @@ def respond(state: TurnState, signal: Signal) -> Iterator[Directive]:
     use = state.frame.tokens / window
     if isinstance(signal, Compacted):
         yield from (Inject(key, text) for key, text in reminders(state).items())
-        if use >= settings.resume_below:
+        if use >= settings.low_water:
             yield Notify("compaction_paused", f"The context is still {use:.0%} full. Raise context_tokens.")
     elif state.frame.frame_id in state.tally.paused_frames:
-        if use < settings.resume_below:
+        if use < settings.low_water:
             yield Record("compaction_resumed")
     elif signal.overflowed:
         if has_old_steps(state.frame, 0):
@@ -36,5 +36,5 @@ def _room_for_steps(state: TurnState) -> float:
     """Fewer are kept where that avoids a pause, as long as the latest is among them."""
     window = state.task.model.context_tokens
     usual = KEPT_SHARE * window
-    tight = state.task.policies.context.resume_below * window - fixed_tokens(state)
+    tight = state.task.policies.context.low_water * window - fixed_tokens(state)
     return tight if tight < usual and latest_steps(state.frame, tight) else usual
