@@ -1,6 +1,7 @@
 """The paths that matter to every confinement: those hidden from commands, and those opened to them."""
 
 import os
+import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -36,6 +37,7 @@ _MOVED_BY = {
     "~/.cargo/": "CARGO_HOME",
     "~/.gradle/": "GRADLE_USER_HOME",
 }
+_FILE_NAME = re.compile(r"(?:[^/]\.\w+|(?:^|/)\.[^/]+rc)$")  # data.db, .bashrc
 
 
 def own(layout: Layout) -> list[Path]:
@@ -45,7 +47,7 @@ def own(layout: Layout) -> list[Path]:
 
 def credentials(site: Site) -> list[Path]:
     """The usual credential files that exist and could be read, less those that `writable` names."""
-    patterns = " ".join(_CREDENTIALS.values()).split()
+    patterns = _credential_names()
     for usual, variable in _MOVED_BY.items():
         if moved := site.environment.get(variable):
             patterns += [f"{moved}/{each[len(usual) :]}" for each in patterns if each.startswith(usual)]
@@ -79,12 +81,16 @@ def writable(site: Site) -> list[Path]:
 
 
 def open_writable(site: Site) -> list[Path]:
-    """Makes those that are missing, since a command could not."""
+    """Makes the folders that are missing, since a command could not. A missing file is left out."""
     paths = writable(site)
-    for path in paths:
-        if not os.path.lexists(path):
+    for name, path in zip(site.writable, paths, strict=True):
+        if not os.path.lexists(path) and not _FILE_NAME.search(name) and name not in _credential_names():
             path.mkdir(parents=True)
-    return paths
+    return [path for path in paths if os.path.lexists(path)]
+
+
+def _credential_names() -> list[str]:
+    return " ".join(_CREDENTIALS.values()).split()
 
 
 @lru_cache(maxsize=8)  # a layout is one turn's, and these folders are the large ones

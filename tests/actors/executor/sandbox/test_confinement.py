@@ -46,6 +46,12 @@ def test_writable_opens_a_path_and_makes_it(exposed):
     assert (exposed.home / ".cache/ccache/old").read_text() == "12\n" and (exposed.base / "out/new").exists()
 
 
+def test_a_missing_writable_file_does_not_become_a_folder(exposed):
+    exposed.options["writable"] = ["~/.npmrc", "~/.pgpass", "~/.toolrc", "~/data.db", "~/src", "~/conf.d/"]
+    exposed.ok("touch ~/src/new ~/conf.d/new")
+    assert not [name for name in exposed.options["writable"][:4] if (exposed.home / name[2:]).exists()]
+
+
 @pytest.mark.parametrize("inside", [False, True], ids=["beside", "inside"])
 def test_the_root_is_hidden(exposed, inside):
     if inside:
