@@ -20,6 +20,7 @@ def begin(request: Record, log_offset: int) -> Record:
         "answer": "",
         "detail": "",
         "verified_by": None,
+        "decisive": False,  # it succeeded, and a check that failed on the starting files passes
         "changed_files": [],
         "applied": False,
         "undone": False,
@@ -39,6 +40,8 @@ def advance(turn: Record, event: Record) -> Record:
     match event:
         case {"type": "finish"}:
             final = {key: event[key] for key in (*_FROM_FINISH, "contract") if key in event}
+            turned = any(check.get("failed_at_start") for check in event.get("contract", []))
+            final["decisive"] = turned and event["status"] == "success"
             return turn | final | {"checks": _brief(event.get("checks", [])), "ended": event["time"]}
         case {"type": "operation", "status": "running"}:
             return turn | {"status": "running"}

@@ -19,6 +19,7 @@ _VERIFIED = {
     "judge": "Verified only by the judge, which is a model; no check was decisive.",
     "none": "Not verified: no check was decisive, and no judge saw it.",
 }
+_NOT_DECISIVE = "It passed before the change too, so it does not show that the task is done."
 _HELPED_BY_A_CHECK = ("no_contract", "judge_ng", "judge_unavailable")
 _INTERNAL = ("log_offset", "contract", "carried", "reverted")
 
@@ -54,6 +55,8 @@ def account(turn: Record) -> Iterator[Line]:
     if turn["status"] == "success":
         verified_by = turn["verified_by"] or "none"
         yield line("  ", ("" if verified_by == "user_check" else "yellow", _VERIFIED[verified_by]))
+        if verified_by == "user_check" and turn["changed_files"] and not turn["decisive"]:
+            yield line("  ", ("yellow", _NOT_DECISIVE))
     if turn["detail"]:
         yield line("  ", turn["detail"].strip())
     yield from map(check_line, turn["checks"])
@@ -74,7 +77,8 @@ def next_steps(call: Call, turn: Record) -> Iterator[tuple[str, str]]:
     turn_id, reason = turn["turn_id"], turn["reason"]
     if has_unapplied_work(turn):
         yield "See the changes", call.command("diff", turn_id)
-        yield "Take them" + (" anyway" if reason else ""), call.command("apply", turn_id)
+        if reason != "conflict":  # apply would meet the same clash
+            yield "Take them" + (" anyway" if reason else ""), call.command("apply", turn_id)
     elif reason and turn["applied"]:
         yield "Take them out", call.command("undo", turn_id)
     if reason in ("server_error", "llm_output_issue", "crashed"):

@@ -55,6 +55,8 @@ def test_a_success_puts_the_answer_on_stdout_and_the_evidence_on_stderr(p4, serv
     ):
         assert words in done.stderr
     assert "no check was decisive" in p4("run", server.job(FINISH)).stderr
+    assert "passed before" not in done.stderr
+    assert "passed before" in p4("run", shell(server, "touch b.txt"), "--check", "test -f a.txt").stderr
     assert not {"log_offset", "contract"} & p4.json("wait").keys()
 
 
@@ -102,7 +104,7 @@ def test_no_command_prints_a_control_character(p4, server):
     runs += [p4(name, *more) for name in ("logs", "diff") for more in ([], ["--json"])]
     runs += [p4("status"), p4("status", turn["turn_id"]), p4("report"), p4("undo")]
     printed = [done.stdout + done.stderr for done in runs] + [on_a_terminal(p4, "diff", NO_COLOR="1")]
-    assert turn["answer"] == HOSTILE and all(done.returncode == 0 for done in runs)
+    assert turn["answer"] == HOSTILE and [done for done in runs if done.returncode] == []
     assert all("title" in text and not set(text) & set("\x1b\x07\x9b\u202e") for text in printed)
 
 
@@ -331,6 +333,11 @@ def test_doctor_and_ollama_status_on_a_sound_set_up(p4, server):
     assert re.search("✗ probe .*'Hello!'", p4("doctor").stdout)
     server.models = []
     assert re.search("(?s)✓ server.*✗ models.*ollama pull", p4("doctor").stdout)
+
+
+def test_doctor_warns_of_a_table_for_no_folder(p4, server):
+    p4.configure('[projects."~/code/tdie"]\nhide = [".env"]\n')
+    assert re.search("(?s)! config.*code/tdie", p4("doctor").stdout)
 
 
 def test_doctor_goes_on_past_a_bad_config(p4, server):

@@ -61,6 +61,8 @@ def test_a_clashing_edit_by_the_user_wins(p4):
     p4.write("a.txt", "mine\n")
     nap.end()
     assert outcome(p4.json("wait", turn)) == ("blocked", "conflict", 3) and p4.read("a.txt") == "mine\n"
+    advice = p4("wait", turn).stderr
+    assert "p4 diff" in advice and "p4 apply" not in advice
 
 
 def test_a_merge_is_checked_again(p4):

@@ -105,7 +105,7 @@ def load(folder: Path) -> list[Exercise]:
     """In the order of their names, which is taken for that of their difficulty."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder. Give --tasks a folder with one .toml file a task.")
-    files = [file for file in folder.resolve().glob("*.toml") if not file.name.startswith(".")]
+    files = [file for file in folder.resolve().glob("*.[tT][oO][mM][lL]") if not file.name.startswith(".")]
     if not files:
         raise UsageError(f"{folder} has no .toml file. docs/evaluation.md shows how to write a task.")
     return [_read(file) for file in sorted(files, key=_natural_order)]

@@ -98,9 +98,11 @@ class Survey:
     def _refusal(self) -> str:
         too_many = self._count > COPY_LIMIT.files
         limit = f"{COPY_LIMIT.files:,} files" if too_many else f"{COPY_LIMIT.size >> 30} GB"
+        heaviest = (self._files if too_many else self._sizes).most_common(3)
         largest = ", ".join(
-            f"{name} ({self._files[name]:,} files, {self._sizes[name] >> 20:,} MB)"
-            for name, _ in (self._files if too_many else self._sizes).most_common(3)
+            f"{name} ({amount:,} files)" if too_many else f"{name} ({amount >> 20:,} MB)"
+            for name, amount in heaviest
+            if 100 * amount >= heaviest[0][1]
         )
         return (
             f"{self.project} is too large for P4 to copy: over {limit}. Largest: {largest}. "

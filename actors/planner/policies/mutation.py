@@ -17,6 +17,8 @@ def respond(state: TurnState, signal: Signal) -> Iterator[Directive]:
     match signal:
         case BeforeCall() if not state.ledger.has_contract:
             yield from _gate(change_made_by(signal.action, signal.analysis), state.tally.gate_blocks + 1)
+            if signal.analysis and signal.analysis.writes_git:  # a contract would not help it
+                yield Steer("git_write", ".git is read-only, and no commit is needed. Just edit the files.")
         case AfterCall(result=result) if result.guarded:
             yield Record("read_guard", "The file had not been read as it is now, so the model was shown it.")
 

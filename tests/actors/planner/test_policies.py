@@ -171,6 +171,16 @@ def test_the_thresholds_are_settings():
     assert ["compact" in game.directives("context") for game in games] == [False, True]
 
 
+def test_more_repeats_than_the_window_holds_still_make_a_loop():
+    game = play(run("echo x"), policies=Policies.model_validate({"loop": {"repeats": 9}}))
+    assert game.outcome == ("blocked", "loop") and len(game.table.commands) == 9
+
+
+def test_a_commit_with_no_contract_is_told_that_git_is_read_only():
+    game = play(run("git commit -am done"), FINISH)
+    assert game.oks == [False] and game.of("system_note", reason_code="git_write")
+
+
 def test_an_aborted_request_is_no_empty_reply():
     game = play(say(ending="preempted"), FINISH)
     assert game.outcome == ("success", None) and not game.of("system_note", policy="quality")

@@ -24,8 +24,8 @@ def load_one(folder, text):
 
 
 def test_tasks_are_ordered_by_number_and_chosen_by_any_name(tmp_path):
-    for name in ("10-hard", "9-middle", "01-easy", ".#01-easy"):
-        (tmp_path / f"{name}.toml").write_text(TASK, "utf-8")
+    for name in ("10-hard.toml", "9-middle.TOML", "01-easy.toml", ".#01-easy.toml"):
+        (tmp_path / name).write_text(TASK, "utf-8")
     everything = suite.load(tmp_path)
 
     def chosen(*names, easiest=None):

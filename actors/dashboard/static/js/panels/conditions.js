@@ -13,7 +13,7 @@ const STANDINGS = {
 };
 
 export function drawConditions(conditions, showOutput) {
-  if (!conditions.length) return nothing("No contract. A turn that changes nothing needs none.");
+  if (!conditions.length) return nothing("No checks. A turn that changes nothing, or only documents, needs none.");
   return h(
     ".card",
     conditions.map((condition) => drawCondition(condition, showOutput)),

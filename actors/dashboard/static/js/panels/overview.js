@@ -74,7 +74,7 @@ function drawDetails(
         Object.fromEntries(Object.entries(interventions).map(([name, each]) => [name, total(each)])),
       ),
       Compacted: compactions > 0 && count(compactions, "time"),
-      Verification: verification_pending && "pending: nothing has verified the last change",
+      Verification: verification_pending && "no check has passed since the last change",
     }),
   );
 }
