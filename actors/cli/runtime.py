@@ -1,5 +1,10 @@
 """The runtime's main program, and the one place that lists the actors."""
 
+import gc
+
+if __name__ == "__main__":
+    gc.disable()  # the imports leave little garbage to look for. The supervisor turns it on again.
+
 import logging
 import os
 import sys
