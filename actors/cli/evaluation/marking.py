@@ -82,7 +82,7 @@ class Marker:
         with TemporaryDirectory(prefix="p4-eval-") as scratch:
             layout = sandbox.Layout(self._root, project, Path(scratch))
             run = sandbox.run(_ENTER_A_COPY + script, site, layout, self._timeout, sandbox.Stop())
-        if run.output.startswith("The command did not start"):  # that is no fault of the model's
+        if not run.started:  # that is no fault of the model's
             raise P4Error(f"A task could not be marked. {run.output}")
         return run
 

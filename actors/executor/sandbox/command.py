@@ -27,6 +27,7 @@ class Completed(NamedTuple):
     seconds: float
     timed_out: bool = False
     hint: str = ""  # when the sandbox is why it failed: that, and what would allow it
+    started: bool = True
 
 
 def run(command: str, site: Site, layout: Layout, timeout: float, stop: Stop) -> Completed:
@@ -49,7 +50,7 @@ def run(command: str, site: Site, layout: Layout, timeout: float, stop: Stop) ->
         if os.strerror(errno.ENOSPC) in str(error):  # no fault of the command's, and worth waiting out
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
         output = conceal(f"The command did not start: {error}", site.secrets)
-        return Completed(NOT_STARTED, output, time.monotonic() - started)
+        return Completed(NOT_STARTED, output, time.monotonic() - started, started=False)
     seconds, output = time.monotonic() - started, capture.text()
     code = {"exited": code, "timed_out": TIMED_OUT, "stopped": STOPPED}[ending]
     hint = hints.explain(command, output, site, layout) if code and ending != "stopped" else ""
