@@ -12,7 +12,7 @@ from p4proto.codec import Record
 from p4proto.errors import UsageError
 from p4proto.paths import Root
 
-_LAYOUT = 1  # an index with another number is built again
+_LAYOUT = 2  # an index with another number is built again
 _TABLES = """
 CREATE TABLE turns (
     turn_id TEXT PRIMARY KEY, session TEXT, project BLOB, created REAL, open INTEGER,
