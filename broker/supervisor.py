@@ -92,7 +92,7 @@ class Supervisor:
             signal.signal(stop_signal, lambda *_: setattr(self, "_stopping", True))
         self._root.sockets.mkdir(mode=0o700, exist_ok=True)
         gc.freeze()  # or the children's collectors would touch, and so copy, every shared page
-        gc.enable()
+        gc.enable()  # the program may have turned it off for its imports
         try:
             self._start_due()
             on_started()

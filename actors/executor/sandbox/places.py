@@ -29,6 +29,7 @@ _CREDENTIALS = {
     "~/.config/google-chrome ~/.config/chromium ~/.config/BraveSoftware",
     "P4's default root, when another is in use": "~/.local/state/p4",
 }
+_CREDENTIAL_NAMES = tuple(" ".join(_CREDENTIALS.values()).split())
 # A variable that moves a folder moves the credentials in it.
 _MOVED_BY = {
     "~/.config/": "XDG_CONFIG_HOME",
@@ -47,7 +48,7 @@ def own(layout: Layout) -> list[Path]:
 
 def credentials(site: Site) -> list[Path]:
     """The usual credential files that exist and could be read, less those that `writable` names."""
-    patterns = _credential_names()
+    patterns = list(_CREDENTIAL_NAMES)
     for usual, variable in _MOVED_BY.items():
         if moved := site.environment.get(variable):
             patterns += [f"{moved}/{each[len(usual) :]}" for each in patterns if each.startswith(usual)]
@@ -84,13 +85,9 @@ def open_writable(site: Site) -> list[Path]:
     """Makes the folders that are missing, since a command could not. A missing file is left out."""
     paths = writable(site)
     for name, path in zip(site.writable, paths, strict=True):
-        if not os.path.lexists(path) and not _FILE_NAME.search(name) and name not in _credential_names():
+        if not os.path.lexists(path) and not _FILE_NAME.search(name) and name not in _CREDENTIAL_NAMES:
             path.mkdir(parents=True)
     return [path for path in paths if os.path.lexists(path)]
-
-
-def _credential_names() -> list[str]:
-    return " ".join(_CREDENTIALS.values()).split()
 
 
 @lru_cache(maxsize=8)  # a layout is one turn's, and these folders are the large ones

@@ -25,8 +25,6 @@ def close(request: Close, runner: Runner, find: Callable[[], Workspace | None]) 
     turn = runner.turn
     if (record := disk.load(turn.closed)) is None:
         record = _conclude(request, runner, find()).model_dump()
-        for names in ("changed_files", "clashes"):
-            record[names] = conceal_each(record[names], request.site.secrets)
         try:
             disk.save(turn.closed, record)
         except OSError:  # if the disk is full, the copies have the room
@@ -59,14 +57,15 @@ def _conclude(request: Close, runner: Runner, workspace: Workspace | None) -> Cl
     changes = result.changes
     if changes and request.site.in_place:
         disk.save(turn.applied, changes, durable=True)
-    closed = Closed(changed_files=list(named(changes)), applied=turn.applied.exists())
+    secrets = request.site.secrets
+    closed = Closed(changed_files=conceal_each(named(changes), secrets), applied=turn.applied.exists())
     if closed.applied or not (changes and request.land):
         return closed
     landing = _Landing(request, runner, changes)
     try:
         landing.land(workspace.snapshot if workspace else None)
     except ClashError as clash:
-        landing.clashes = list(clash.args)
+        landing.clashes = conceal_each(clash.args, secrets)
     except (StoppedError, UsageError) as error:
         landing.error = str(error)
     except OSError as error:
