@@ -8,7 +8,7 @@ import ssl
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -46,6 +46,7 @@ class Call:
     def __init__(self, client: httpx.Client, url: str, api_key: str | None) -> None:
         self.url, self.api_key = url, api_key
         self.is_cut = False
+        self.dialled = False  # the latest request made a connection of its own
         self._client = client
         self._socket: socket.socket | None = None
         self._guard = threading.Lock()
@@ -61,14 +62,26 @@ class Call:
         # Lone surrogates are replaced, since llama-server refuses even their JSON escapes.
         content = None if body is None else json.dumps(body, ensure_ascii=False).encode("utf-8", "replace")
         method, timeout = "POST" if content else "GET", httpx.Timeout(silence, connect=CONNECT_SECONDS)
+        request = self._client.build_request(
+            method, self.url + path, content=content, headers=headers, timeout=timeout
+        )
         _current_call.set(self)
         try:
-            with self._client.stream(
-                method, self.url + path, content=content, headers=headers, timeout=timeout
-            ) as response:
+            with closing(self._send(request)) as response:
                 yield response
         finally:
             self.attach(None)
+
+    def _send(self, request: httpx.Request) -> Response:
+        """llama-server offers to keep a connection, then hangs up just after each stream. So a kept
+        connection that dies unanswered is no fault of the server's, and the next is tried at once."""
+        while True:
+            self.dialled = False
+            try:
+                return self._client.send(request, stream=True)
+            except (httpx.RemoteProtocolError, httpx.ReadError):
+                if self.dialled or self.is_cut:
+                    raise
 
     def cut(self) -> None:
         with self._guard:
@@ -116,6 +129,7 @@ class _Stream(httpcore.NetworkStream):
 
 class _Backend(httpcore.SyncBackend):
     def connect_tcp(self, *address: Any, **options: Any) -> httpcore.NetworkStream:
+        _current_call.get().dialled = True
         return _Stream(super().connect_tcp(*address, **options))
 
 

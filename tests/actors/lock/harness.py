@@ -26,6 +26,7 @@ class Page:
     status: int = 200
     gate: threading.Event | None = None  # not even headers are sent until it is set
     broken: bool = False  # the connection closes in mid-body
+    dropped: bool = False  # it closes with no answer at all
     stalls: bool = False  # after the body, nothing more comes
 
 
@@ -102,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         seen = Seen(self.path, dict(self.headers), json.loads(body.decode()) if body else None)
         page = self.server.page_for(seen)
-        if self.server.closed or (page.gate and not self._wait(page.gate, seen)):
+        if self.server.closed or page.dropped or (page.gate and not self._wait(page.gate, seen)):
             self.close_connection = True
             return
         data = "".join(page.body).encode()

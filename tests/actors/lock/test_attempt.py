@@ -113,6 +113,7 @@ def test_an_empty_stream_after_a_long_prompt_is_overflow(lock, stub):
         recorded("error-503-queue"),
         recorded("schema-backslash_d"),
         ollama_stream("par", done=None, broken=True),
+        Page(dropped=True),
         Page("<html>Bad Gateway</html>", 502),
         Page("slow down", 429),
         Page('{"error": "timed out waiting for the runner: context deadline exceeded"}', 500),
@@ -125,6 +126,15 @@ def test_a_fault_is_retried_under_the_same_number(lock, stub, fault):
     reply = lock.generate(tick=0.1, number=7)
     assert (reply.content, reply.stream.ending, reply.stream.attempts) == ("whole", "done", 2)
     assert [seen.headers["X-P4-Request"] for seen in stub.chats] == ["7", "7"]
+
+
+@pytest.mark.parametrize("role", ["planner", "probe"])
+def test_a_kept_connection_that_the_server_has_closed_is_no_fault(lock, stub, role):
+    stub.replies = [ollama_stream("first"), Page(dropped=True), ollama_stream("second")]
+    assert lock.generate(role=role).content == "first"
+    reply = lock.generate(role=role, number=2, tick=0.1)
+    assert (reply.content, reply.stream.attempts) == ("second", 1)
+    assert not any("failed" in text for text in lock.said("waiting"))
 
 
 def test_a_whole_reply_survives_a_connection_that_then_breaks(lock, stub):
