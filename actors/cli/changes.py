@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from actors.cli.call import Call
 from actors.cli.ending import file_lines, public
 from actors.cli.text import CONTROLS, Line, line, visible
-from actors.cli.words import count
+from actors.common.plural import count
 from broker.summary import is_open
 from p4proto.codec import Record
 from p4proto.errors import RefusedError

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from actors.cli.call import Call
 from actors.cli.text import line
-from actors.cli.words import count
+from actors.common.plural import count
 from broker.client import EXECUTOR
 from broker.summary import has_unapplied_work, is_open
 from p4proto.codec import Record

@@ -15,8 +15,8 @@ from actors.cli.call import Call
 from actors.cli.models import ANSWER_SECONDS, Survey, survey, wanted_by_role
 from actors.cli.probe import probe
 from actors.cli.text import line
-from actors.cli.words import count
 from actors.common.clip import some
+from actors.common.plural import count
 from broker import presence
 from broker.client import EXECUTOR, Client
 from p4proto import __version__

@@ -7,7 +7,8 @@ from actors.cli import markdown
 from actors.cli.call import INTERRUPTED, Call
 from actors.cli.narration import check_line
 from actors.cli.text import Line, line, pad
-from actors.cli.words import badge, count, duration
+from actors.cli.words import badge, duration
+from actors.common.plural import count
 from broker.summary import has_unapplied_work, is_open
 from p4proto.codec import Record
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from actors.cli.text import Line, Span, line
-from actors.cli.words import count, mark
+from actors.cli.words import mark
 from actors.common.clip import clip, one_line
+from actors.common.plural import count
 from p4proto.codec import Record
 
 EXCERPT_LINES = 4

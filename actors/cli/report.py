@@ -6,8 +6,9 @@ from functools import reduce
 from actors.cli import ending, markdown
 from actors.cli.call import Call
 from actors.cli.text import Line, line, pad
-from actors.cli.words import count, duration, mark
+from actors.cli.words import duration, mark
 from actors.common.clip import clip, clip_middle, one_line
+from actors.common.plural import count
 from actors.common.report import Report
 from broker import summary
 from p4proto.codec import Record

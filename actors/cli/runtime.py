@@ -61,8 +61,7 @@ def serve(root: Root, lock: int, workers: int | None, stay: bool, on_started: Ca
     """Runs the runtime in this process, which holds the root's lock, until it is stopped."""
     logging.basicConfig(format="%(asctime)s %(process)d %(message)s", level=logging.WARNING)
     settings = load_config(root.config).runtime
-    if not root.index.exists():  # built here, for in the broker a long history would look like a hang
-        Index.for_writing(root).close()
+    Index.for_writing(root).close()  # if it has to be built, a long history would look like a broker's hang
     specs = children(settings, workers or settings.workers)
     Supervisor(root, lock, specs, settings.hang_seconds, stay).run(on_started)
 

@@ -7,7 +7,7 @@ import time
 from actors.cli.call import PYTHON, Call
 from actors.cli.status import runtime_lines
 from actors.cli.text import line
-from actors.cli.words import count
+from actors.common.plural import count
 from broker import presence
 from p4proto.errors import UnavailableError, UsageError
 from p4proto.paths import Root

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from actors.cli.call import Call
 from actors.cli.ending import public
 from actors.cli.text import Line, line, pad, width
-from actors.cli.words import badge, count, duration
+from actors.cli.words import badge, duration
 from actors.common.clip import one_line
+from actors.common.plural import count
 from broker import presence
 from broker.summary import is_open
 from p4proto.codec import Record

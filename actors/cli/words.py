@@ -12,10 +12,6 @@ _LOOKS = {
 }
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def duration(seconds: float) -> str:
     whole = int(max(seconds, 0))
     if whole < 60:

@@ -11,12 +11,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
+from actors.common.plural import count
 from actors.executor.hiding import all_hidden
 from actors.executor.lane import Job, Lane, attempt
 from actors.executor.sandbox import choose_confinement
 from actors.executor.workspace import journal, stored
 from actors.executor.workspace.store import TurnStore, empty_trash
-from actors.executor.workspace.versions import listed
 from actors.executor.workspace.vetting import vet
 from broker.link import BROKER, Link, Respond
 from p4proto.base import Message
@@ -139,7 +139,7 @@ class Executor:
             if not isinstance(note, journal.Note):
                 note()
             elif note.file.exists():
-                text = f"{note.purpose.capitalize()}: {listed(note.files) or 'no file had to change'}."
+                text = f"{note.purpose.capitalize()}: {count(note.files, 'file')}."
                 event = SystemNote(code=note.purpose, text=text, turn_id=note.turn_id, time=time.time())
                 request = Annotate(turn_id=note.turn_id, event=event.record())
                 self._link.ask(BROKER, request, self._on_logged, id=f"note/{note.file.stem}")

@@ -94,7 +94,7 @@ def _work_to_carry(history: list[Record]) -> Record | None:
 
     One that reverted what it carried has none, and leaves none to carry.
     """
-    latest = next((turn for turn in reversed(history) if turn["changed_files"] or turn.get("reverted")), None)
+    latest = next((turn for turn in reversed(history) if turn["changed_files"] or turn["reverted"]), None)
     return latest if latest and has_unapplied_work(latest) else None
 
 

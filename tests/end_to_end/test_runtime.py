@@ -140,6 +140,7 @@ def test_a_secret_in_a_files_name_reaches_neither_the_log_nor_a_prompt(p4, serve
     assert p4.run(server.job(*steps), *terms)["reason"] == "no_contract"
     turn = p4.run(server.job(*steps), *terms, "--check", "grep -q x *.txt")
     assert turn["changed_files"] == ["[hidden:TOKEN].txt"] and p4.read("hush-4471.txt") == "x\nx\n"
+    assert p4("undo").returncode == 0 and p4("apply").returncode == 0
     log = Root(p4.root).events("s").read_text("utf-8")
     assert "hush-4471" not in log + "".join(request.text for request in server.requests)
 

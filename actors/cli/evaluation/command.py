@@ -11,7 +11,7 @@ from actors.cli.evaluation.runner import MISHAPS, Runner
 from actors.cli.evaluation.secrecy import places_to_hide
 from actors.cli.models import survey
 from actors.cli.text import line, pad, width
-from actors.cli.words import count
+from actors.common.plural import count
 from p4proto import __version__
 from p4proto.codec import Record
 from p4proto.config import Config, load_config

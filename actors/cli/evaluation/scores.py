@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from actors.cli.text import Line, line, pad, width
-from actors.cli.words import count, duration, mark
+from actors.cli.words import duration, mark
+from actors.common.plural import count
 from p4proto.codec import Record
 
 

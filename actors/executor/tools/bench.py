@@ -88,7 +88,3 @@ def clip(text: str, limit: int, mark: str = CUT) -> str:
         return text
     kept = text[:limit].encode(errors="backslashreplace")[: max(limit - len(mark), 0)]
     return kept.decode(errors="ignore") + mark[:limit]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "s")

@@ -1,6 +1,7 @@
 """write_file, append_file and replace_text, behind the chunk budget and the read guard."""
 
-from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, counted, size
+from actors.common.plural import count
+from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, size
 from actors.executor.tools.document import Document, Splice, count_lines, digest
 from actors.executor.tools.files import replace_file
 from actors.executor.tools.matching import Match, find_matches
@@ -188,4 +189,4 @@ def _line_of(document: Document, splice: Splice) -> int:
 
 
 def _length(text: str) -> str:
-    return counted(count_lines(unix_lines(text)), "line")
+    return count(count_lines(unix_lines(text)), "line")

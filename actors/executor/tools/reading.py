@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 
-from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, counted
+from actors.common.plural import count
+from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError
 from actors.executor.tools.document import MAX_FILE_BYTES, Document
 from actors.executor.tools.files import open_file
 from actors.executor.tools.pages import after_showing, fill_page, page_of, render
@@ -39,7 +40,7 @@ def read_file(bench: Bench, action: ReadFile, seen: Knowledge) -> Outcome:
     if document is None:
         raise missing(bench, place)
     if first > max(document.lines, 1):
-        raise ToolError(f"{place.name} has only {counted(document.lines, 'line')}. Send a lower start_line.")
+        raise ToolError(f"{place.name} has only {count(document.lines, 'line')}. Send a lower start_line.")
     page = page_of(bench, document, first, last)
     return Outcome(
         render(page, document.lines) or f"[{place.name} is empty.]",

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 from actors.common.clip import some
-from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, counted
+from actors.common.plural import count
+from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError
 from actors.executor.tools.document import MAX_FILE_BYTES
 from actors.executor.tools.places import locate
 from actors.executor.tools.tree import files_at, fitting
@@ -44,7 +45,7 @@ def search_code(bench: Bench, action: SearchCode, seen: Knowledge) -> Outcome:
     elif scan.returncode:
         lines.append(f"[Stopped after {MAX_SECONDS:g} s. Send a simpler query or a narrower path.]")
     elif not lines:
-        lines.append(f"No matches in {counted(len(files) - len(skipped), 'file')}.")
+        lines.append(f"No matches in {count(len(files) - len(skipped), 'file')}.")
     if skipped:
         lines.append(f"[Not searched, being too large or unreadable: {some(skipped, 1)}.]")
     return Outcome("\n".join(lines), ok=bool(matches) or not scan.returncode)

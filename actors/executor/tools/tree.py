@@ -8,8 +8,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from actors.common.plural import count
 from actors.executor.paths import join
-from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, counted, size
+from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, size
 from actors.executor.tools.places import Place, locate
 from actors.executor.workspace.entries import entry_at
 from actors.executor.workspace.ignore import CACHES
@@ -87,7 +88,7 @@ def _in_scope(bench: Bench, place: Place, files: list[str]) -> list[str]:
 
 def _entries(files: list[str], level: int) -> list[str]:
     groups = Counter(path if path.count("/") < level else _folder(path, level) for path in files)
-    return [f"{name} ({counted(n, 'file')})" if name.endswith("/") else name for name, n in groups.items()]
+    return [f"{name} ({count(n, 'file')})" if name.endswith("/") else name for name, n in groups.items()]
 
 
 def _folder(path: str, level: int) -> str:

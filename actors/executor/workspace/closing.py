@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from actors.common.secrets import conceal_each
+from actors.common.secrets import conceal, conceal_each
 from actors.executor.workspace import disk, journal
 from actors.executor.workspace.base import Workspace
 from actors.executor.workspace.merge import ClashError, plan
@@ -70,7 +70,7 @@ def _conclude(request: Close, runner: Runner, workspace: Workspace | None) -> Cl
         landing.error = str(error)
     except OSError as error:
         landing.error = explain(error, project)
-    outcome = {"clashes": landing.clashes, "runs": landing.runs, "error": landing.error}
+    outcome = {"clashes": landing.clashes, "runs": landing.runs, "error": conceal(landing.error, secrets)}
     return closed.model_copy(update={"applied": turn.applied.exists(), **outcome})
 
 

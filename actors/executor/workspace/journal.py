@@ -44,7 +44,7 @@ class Note(NamedTuple):
     file: Path  # delete it once the log has
     turn_id: str
     purpose: Purpose
-    files: list[str]
+    files: int  # not their names, which may hold a secret that the ended turn no longer knows
 
 
 def make(turn: TurnStore, project: Path, moves: ChangeSet, purpose: Purpose) -> None:
@@ -85,9 +85,7 @@ def recover(root: Root) -> None:
 def unlogged(root: Root) -> list[Note]:
     """Each project's are oldest first."""
     records = ((file, disk.load(file)) for file in _files(root, ("unlogged",)))
-    return [
-        Note(file, each[1], each[2], list(named(read_changes(each[3])))) for file, each in records if each
-    ]
+    return [Note(file, each[1], each[2], len(named(read_changes(each[3])))) for file, each in records if each]
 
 
 class _Move:

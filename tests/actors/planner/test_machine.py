@@ -26,7 +26,8 @@ def earlier(**fields):
     }
     return (
         turn
-        | {"reason": None, "changed_files": [], "applied": False, "undone": False, "contract": []}
+        | {"reason": None, "changed_files": [], "contract": []}
+        | {"applied": False, "undone": False, "reverted": False}
         | fields
     )
 
