@@ -18,6 +18,9 @@ from p4proto.paths import Root
 from p4proto.task import Endpoint, ModelChoice
 
 WIRE = Path(__file__).parents[2] / "wire"
+# Told none, the lock would time the stub itself, and the scheduler's choices would follow the machine's load.
+TIMINGS = {"prompt_eval_duration": 1_000_000, "eval_duration": 1_000_000}
+PATIENCE_SECONDS = 120
 
 
 @dataclass
@@ -42,7 +45,7 @@ def as_json(value, status=200):
 def ollama_stream(*pieces, done="stop", channel="content", **options):
     lines = [{"message": {channel: piece}, "done": False} for piece in pieces]
     if done:
-        lines.append({"message": {}, "done": True, "done_reason": done})
+        lines.append({"message": {}, "done": True, "done_reason": done, **TIMINGS})
     return Page([json.dumps(line, ensure_ascii=False) + "\n" for line in lines], **options)
 
 
@@ -159,7 +162,7 @@ class Bench:
         return self.ask(self.request(**more), tick).reply
 
     def until(self, condition, tick=0.0, beside=None):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             self._woken.clear()
             for bench in filter(None, (self, beside)):
