@@ -20,7 +20,7 @@ from typing import NoReturn
 import msgpack
 
 from broker import presence
-from broker.platform import die_with_parent
+from broker.platform import die_with_parent, return_freed_memory
 from broker.seat import Seat
 from p4proto import __version__
 from p4proto.codec import Record
@@ -91,6 +91,7 @@ class Supervisor:
         for stop_signal in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop_signal, lambda *_: setattr(self, "_stopping", True))
         self._root.sockets.mkdir(mode=0o700, exist_ok=True)
+        return_freed_memory()
         gc.freeze()  # or the children's collectors would touch, and so copy, every shared page
         gc.enable()  # the program may have turned it off for its imports
         try:
