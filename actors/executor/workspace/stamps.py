@@ -45,13 +45,13 @@ class Stamps:
     def scan(self, top: Path, enter: Callable[[str], bool]) -> Touched:
         """What was touched since the last scan, in the folders that `enter` allows."""
         touched: Touched = {}
-        now, waiting = time.time_ns(), [""]
+        waiting = [""]
         while waiting:
             folder = waiting.pop()
             try:
                 descriptor = os.open(f"{top}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
                 try:
-                    self._scan_folder(folder, descriptor, now, touched)
+                    self._scan_folder(folder, descriptor, touched)
                 finally:
                     os.close(descriptor)
             except OSError:
@@ -61,8 +61,8 @@ class Stamps:
             waiting += filter(enter, (join(folder, name) for name in self.listings[folder].folders))
         return touched
 
-    def _scan_folder(self, folder: str, descriptor: int, now: int, touched: Touched) -> None:
-        status = os.fstat(descriptor)
+    def _scan_folder(self, folder: str, descriptor: int, touched: Touched) -> None:
+        now, status = time.time_ns(), os.fstat(descriptor)
         old = self.listings.get(folder) or Listing(UNSURE, {}, [])
         if stamp(status) == old.stamp and _untouched(old.files, descriptor):
             return

@@ -4,6 +4,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import httpx
 
@@ -18,7 +19,8 @@ from tests.support.scripted import Reply, act
 
 FIRST_REQUEST, READ = "submission to first request, with no check", "a step of read_file"
 EDIT, COMMAND = "a step of replace_text", "a step of a command that changes one file"
-FILES_EDITED = 4
+FIRST_COMMAND = "the first such command, just after the copy"
+FILES_EDITED = 10
 LONG_TASK = "Take your time"
 
 
@@ -40,7 +42,8 @@ def project(sizes: Sizes) -> Iterator[Figure]:
                     samples[measure][label].append(cost)
                 samples["finish to applied"][label].append(closing * 1000)
                 scratch.await_quiet()
-    goals = {FIRST_REQUEST: (1.5, label), READ: (1.5, label), EDIT: (150,), COMMAND: (150,)}
+    goals: dict[str, tuple[Any, ...]] = dict.fromkeys((FIRST_REQUEST, READ), (1.5, label))
+    goals |= dict.fromkeys((EDIT, FIRST_COMMAND, COMMAND), (150,))
     for measure, values in samples.items():
         yield Figure(measure, "ms", values, *goals.get(measure, ()))
 
@@ -53,7 +56,8 @@ def _editing(version: int) -> Iterator[tuple[str, Reply]]:
     for path in map(module, range(FILES_EDITED)):
         yield READ, act("read_file", path=path)
         yield EDIT, act("replace_text", path=path, old_text=old, new_text=new)
-        yield COMMAND, act("run_command", command=f"echo '# {version}' >> {path}")
+        command = act("run_command", command=f"echo '# {version}' >> {path}")
+        yield FIRST_COMMAND if path == module(0) else COMMAND, command
 
 
 def commands(sizes: Sizes) -> Iterator[Figure]:
