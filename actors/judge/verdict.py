@@ -17,7 +17,7 @@ BUDGET = 256
 MOST_DIFF_BYTES = 8000  # going back over a longer question loses some models their whole cache
 LEAST_DIFF_BYTES = 600
 ACCEPTANCES = ("success", "partial_success", "needs_revision")
-_CUT_OFF_NG = re.compile(r'\s*\{\s*"verdict"\s*:\s*"ng"')
+_NG = re.compile(r'"verdict"\s*:\s*"ng"', re.IGNORECASE)
 
 
 def diff_room(case: Examine) -> int:
@@ -99,7 +99,7 @@ def read(reply: Reply, needs_acceptance: bool) -> tuple[str, str]:
     if len({str(each["verdict"]).lower() for each in decisions}) > 1:  # such as an echo of the question
         return "invalid_output", ""
     if not decisions:
-        if _CUT_OFF_NG.match(text):  # a rationale that ran out of budget must not undo the verdict
+        if _NG.search(text):  # a rationale that is cut off or badly quoted must not undo the verdict
             return "ng", ""
         return ("invalid_output" if objects else "invalid_json"), ""
     decision = decisions[-1]

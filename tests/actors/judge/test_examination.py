@@ -20,6 +20,8 @@ BROKEN = say("Looks fine!")
         ('{"verdict": "ng", "status": "success"}', True, "ng"),
         ('{"verdict": "ng"}', True, "ng"),
         ('{"verdict": "ng", "rationale": "The tests were ne', False, "ng"),
+        ('```json\n{"verdict": "ng", "rationale": "The tests were ne', False, "ng"),
+        ('It fails. {"status": "needs_revision", "verdict": "NG", "rationale": "It says "hi"."}', True, "ng"),
         ('{"verdict": "ok", "rationale": "The tests were ne', False, "invalid_json"),
         ('If so, {"verdict": "ok"}. If not, {"verdict": "ng"}.', False, "invalid_output"),
         ('{"verdict": "ok"}', True, "invalid_output"),
