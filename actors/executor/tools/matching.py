@@ -51,13 +51,41 @@ class Spot(NamedTuple):
 def find_matches(text: str, old: str, new: str) -> list[Match]:
     """More than one means that the quote is ambiguous."""
     if starts := _occurrences(text, old):
-        return [Match(Splice(start, start + len(old), new)) for start in starts]
+        return [_exact_match(text, start, old, new) for start in starts]
     if matches := _loose_matches(text, old, new):
         return matches
     for style in LINE_NUMBERS:
         if (bare := _without_numbers(style, old, new)) and (matches := _loose_matches(text, *bare, True)):
             return [match._replace(forgiven="line_numbers") for match in matches]
     return []
+
+
+def _exact_match(text: str, start: int, old: str, new: str) -> Match:
+    """A quote that lacks some of its indentation still matches exactly, and leaves that much behind."""
+    end = start + len(old)
+    left_out = text[text.rfind("\n", 0, start) + 1 : start]
+    if not left_out or left_out.strip(BLANKS) or not old.strip():
+        return Match(Splice(start, end, new))
+    if not new and old.endswith("\n"):  # it would go to the next line
+        return Match(Splice(start - len(left_out), end, ""), "indent_shift")
+    # A line quoted with no indentation says nothing about depth. One with too little has it wrong.
+    depth = indent_of(old)
+    is_one_line = "\n" not in old.removesuffix("\n")
+    first, *later = new.split("\n")
+    added = [line for line in later if line.strip()]
+    if is_one_line and depth not in ("", " ") and _continues_at(depth, left_out + depth, first, added):
+        lines = [first, *(left_out + line if line.strip() else line for line in later)]
+        return Match(Splice(start, end, "\n".join(lines)), "indent_shift")
+    return Match(Splice(start, end, new))
+
+
+def _continues_at(quoted: str, real: str, first: str, added: list[str]) -> bool:
+    """Whether the lines after the first follow the quoted indentation, and cannot be following the real."""
+    if not added:
+        return False
+    if first.rstrip().endswith((":", "{", "(", "[")):
+        return quoted < indent_of(added[0]) <= real
+    return indent_of(added[0]) == quoted
 
 
 def _occurrences(text: str, part: str) -> list[int]:

@@ -31,6 +31,13 @@ def test_case(desk, case):
         ("x \ny\n  x\n  y\n", "x\ny", "z", "z\n  x\n  y\n", "trailing_space"),
         ("a \nb\n", "\nb \n", "\nc\n", "a \nc\n", "trailing_space"),
         ("a\nb\n", "    a\n    b", "    a\n      c", "a\n  c\n", "indent_shift"),
+        ("if a:\n    x\ny\n", "  x", "  x\n  z", "if a:\n    x\n    z\ny\n", "indent_shift"),
+        ("if a:\n\t\tx\ny\n", "\tx\n", "\tif b:\n\t\tx\n", "if a:\n\t\tif b:\n\t\t\tx\ny\n", "indent_shift"),
+        ("if a:\n    x\n    z\ny\n", "z\n", "", "if a:\n    x\ny\n", "indent_shift"),
+        ("if a:\n    x\n    z\ny\n", "x\n    z\n", "", "if a:\ny\n", "indent_shift"),
+        ("if a:\n    x\n", "x", "z\n\ny", "if a:\n    z\n\ny\n", ""),
+        ("if a:\n    x\n", "  x", "x", "if a:\n  x\n", ""),
+        ("if a:\n    x\n", "  x", "  x\n    z", "if a:\n    x\n    z\n", ""),
         ("\ta\n\tb\n", "a\nb", "if a:\n    b", "\tif a:\n\t\tb\n", "tabs_spaces"),
         (
             "\tif a:\n\t\tb\n",
