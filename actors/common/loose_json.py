@@ -14,7 +14,8 @@ GEMMA_QUOTE = '<|"|>'
 
 # Prose is full of braces, so one starts an object only if a key follows.
 OBJECT_START = re.compile(
-    r"""\{\s*(?: \} | \Z | //
+    r"""\{\s*(?: \} | \Z
+               | (?://[^\n]{0,200}\n\s*+){1,9} (?:["']|\w{1,64}:)
                | ["'][\w-]{1,64}(?:["']|\Z)
                | ["'][^"'{}\n]{0,200}["']\s*:
                | \w{1,64}:\ ?(?:["'{\[]|<\|) )""",
@@ -22,6 +23,9 @@ OBJECT_START = re.compile(
 )
 
 _GAP = re.compile(r"\s*(?:(?://|\#)[^\n]*\s*)*")
+# In `"color = "#fff""`, what looks like a comment is the rest of the string.
+_REST_OF_STRING = {quote: re.compile(rf"[ \t]*(?://|#)[^\n{quote}]*{quote}") for quote in "\"'"}
+_NO_SEPARATOR = 'a comma or {} is missing, or a " inside a string is not written \\"'
 _BARE_KEY = re.compile(r"\w+")
 _SCALAR = re.compile(r"-?\d{1,30}(\.\d+)?([eE][-+]?\d+)?|true|false|null|True|False|None")
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
@@ -113,6 +117,8 @@ class _Reader:
             self.position = len(self.text)
             raise ValueError("a string is not closed")
         self.position = end
+        if quote in _REST_OF_STRING and _REST_OF_STRING[quote].match(self.text, end):
+            raise ValueError(_NO_SEPARATOR.format("}"))
         body = self.text[start : end - len(quote)]
         return body if quote == GEMMA_QUOTE or "\\" not in body else _unescaped(body, quote)
 
@@ -121,7 +127,7 @@ class _Reader:
         while not self._take(closer):
             yield
             if not self._take(",") and not self.text.startswith(closer, self.position):
-                raise ValueError(f'a comma or {closer} is missing, or a " inside a string is not written \\"')
+                raise ValueError(_NO_SEPARATOR.format(closer))
 
     def _key(self) -> str:
         if quote := self._match(_QUOTE):

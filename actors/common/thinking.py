@@ -18,6 +18,8 @@ _CLOSERS = {
 }
 _TAG = re.compile("|".join(map(re.escape, (*_CLOSERS, *_CLOSERS.values()))))
 _ENDS_ANY_MESSAGE = "<|end|>"
+# Two characters from each side of a tag, with a bar for the tag. Japanese and Chinese need no spaces.
+_MID_SENTENCE = re.compile(r"\w \| [a-z]|.?[ぁ-ヺ一-鿿] ?\| ?[ぁ-ヺ一-鿿].?")
 
 Skip = Callable[[str, int, int], int | None]
 """Given text, start and stop: the end of the first call or object that begins between those, if any."""
@@ -69,4 +71,4 @@ def _is_mentioned(tag: re.Match[str]) -> bool:
     before, after = tag.string[max(0, tag.start() - 2) : tag.start()], tag.string[tag.end() : tag.end() + 2]
     if before.endswith(("`", '"', "'")) and after.startswith((before[-1], "\\")):
         return True
-    return tag[0] in _CLOSERS and re.fullmatch(r"\w  [a-z]", before + after) is not None
+    return tag[0] in _CLOSERS and _MID_SENTENCE.fullmatch(f"{before}|{after}") is not None

@@ -32,6 +32,7 @@ _SURELY_MILLISECONDS = 5000
 _MAX_LINE_DIGITS = 18  # more would not fit a message
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DIFF_MARKER = re.compile(r"^(?:[-<]{3,9} (SEARCH)|={3,9}|[+>]{3,9} (REPLACE)) *(?:\r?\n|\Z)", re.MULTILINE)
+_CODE_FIELDS = ("query", "content", "old_text", "new_text", "command", "check")
 _EXPECTED = {"string": "one string", "int": "a whole number", "float": "a number", "list": "a list"}
 
 
@@ -58,7 +59,8 @@ def to_action(call: Call) -> Parsed | Unusable:
 def _kind_of(call: Call) -> tuple[type[Action] | None, Arguments]:
     if call.name in ACTIONS:
         return ACTIONS[call.name], call.arguments
-    name, given = folded(call.name.rpartition(".")[2]), dict(call.arguments)  # as in `functions.bash`
+    # As in `functions.bash`, and gpt-oss's `bash<|channel|>commentary`.
+    name, given = folded(call.name.partition("<|")[0].rpartition(".")[2]), dict(call.arguments)
     if name in aliases.EDITORS:
         return ACTIONS.get(aliases.EDITOR_COMMANDS.get(str(given.pop("command", "")), "")), given
     return ACTIONS.get(aliases.TOOLS.get(name, "")), given
@@ -140,7 +142,7 @@ def _absorb_range(arguments: Arguments, name: str, numbers: list[str]) -> None:
 def _coerced(field: str, value: Any) -> Any:
     """The value in the shape that the field has. Pydantic itself reads numbers from strings."""
     if field == "done_when":
-        return [_sorted_out(Condition, item)[0] if type(item) is dict else item for item in _as_list(value)]
+        return [_condition(item) if type(item) is dict else item for item in _as_list(value)]
     if field == "findings":
         return _as_list(value)
     if field in ("start_line", "end_line") and len(str(value)) > _MAX_LINE_DIGITS:
@@ -148,13 +150,17 @@ def _coerced(field: str, value: Any) -> Any:
     if isinstance(value, str):
         if not value.isascii() and _SURROGATE.search(value):
             raise ValueError(f"has half of a \\u escape pair in {field}")
-        # JSON reads the `\b` of a regular expression as a backspace, which no one searches for.
-        return value.replace("\b", r"\b") if field == "query" else value
+        # JSON reads the `\b` of a regular expression as a backspace, which no one means in code.
+        return value.replace("\b", r"\b") if field in _CODE_FIELDS else value
     if field == "command" and type(value) is list and all(type(word) is str for word in value):
         return _command_line(value)
     if type(value) is int and field not in ("start_line", "end_line", "timeout_seconds"):
         return str(value)
     return value
+
+
+def _condition(given: Arguments) -> Arguments:
+    return {field: _coerced(field, value) for field, value in _sorted_out(Condition, given)[0].items()}
 
 
 def _command_line(words: list[str]) -> str | list[str]:

@@ -323,3 +323,30 @@ def test_one_search_and_replace_block_is_an_edit_and_two_are_refused():
 def test_kimi_may_leave_out_the_namespace(name):
     content = f'<|tool_call_begin|>{name}:0<|tool_call_argument_begin|>{{"path": "a"}}<|tool_call_end|>'
     assert parse(content).action == ReadFile(path="a")
+
+
+@pytest.mark.parametrize("command", ['grep -v "#" a > b', 'echo "//cdn/a.js" > b', 'cut -d " # " a'])
+def test_an_unescaped_quote_before_a_comment_mark_does_not_shorten_the_text(command):
+    content = f'{{"tool_name": "run_command", "tool_args": {{\n  "command": "{command}"\n}}}}'
+    assert parse(content).issue == "json_parse_error"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f'```js\nfunction f(s) {{\n  // no quotes\n  return s.replace(/"/g, "");\n}}\n```\n{READ}',
+        '{ // look\n  "tool_name": "read_file", // or "list_files"\n  "tool_args": {"path": "a.py" // it\n}}',
+        f"我需要去掉<think>标签。\n{READ}",
+        f"まず <think> タグを調べます。\n{READ}",
+        envelope("read_file<|channel|>commentary", path="a.py"),
+    ],
+)
+def test_a_usable_reply_is_not_thrown_away(content):
+    assert parse(content).action == ReadFile(path="a.py")
+
+
+def test_a_word_boundary_with_one_backslash_is_no_backspace():
+    edit = r'{"tool_name": "write_file", "tool_args": {"path": "a.py", "content": "P = r\"\bebb\b\""}}'
+    assert parse(edit).action.content == r'P = r"\bebb\b"'
+    contract = envelope("task_contract", intent="", done_when=[{"condition": "", "check": "! grep '\bx' a"}])
+    assert parse(contract).action.done_when[0].check == r"! grep '\bx' a"
