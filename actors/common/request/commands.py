@@ -1,5 +1,6 @@
 """The commands that a request says to run, and whether they have been."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
@@ -26,10 +27,12 @@ _RUN_BEFORE = pattern(
 )
 _RUN_AFTER = pattern(rf"{MORE_ITEMS}\s*(?:コマンド)?を\s*(?:再?実行{JA_PLEASE}|走らせて(?![いもる]))")
 _REPORT_AFTER = pattern(
-    r"\s*(?:命令)?(?:时|時|的|会|會|就|报错|失败|出错"
+    r"\s*(?:命令)?(?:时|時|的|会|會|就|[，,]?(?:报错|失败|出错|出现|提示|没有?反应)"
     r"|(?:之|以)?后.{0,6}(?:报错|失败|出错|崩溃|出现))"
     r"|,? and (?:it|you|I)\b"
 )
+# How to use the project, or words for a document.
+_USAGE_BEFORE = pattern(r"^\W*to (?:start|launch|serve|use)\b|\b(?:says?|reads?):")
 _COMMAND = re.compile(r"(?:\w+=\S* )*(?:[a-z][a-z0-9+.-]*|[\w.-]*/[\w./-]+)(?: .*)?")
 _PLACEHOLDER = re.compile(r"<\w[^<>]*>|\.\.\.(?<!/\.\.\.)|…")
 # One word alone may as well be a function, a file or a test, unless it is one of these.
@@ -55,7 +58,8 @@ def commands_to_run(text: str) -> list[str]:
         if not is_whole or not _COMMAND.fullmatch(command) or _PLACEHOLDER.search(command):
             continue
         context = context_of(match)
-        if is_ordered(context, _RUN_BEFORE, _RUN_AFTER) and not _REPORT_AFTER.match(context.after):
+        is_told_of = _USAGE_BEFORE.search(context.before) or _REPORT_AFTER.match(context.after)
+        if is_ordered(context, _RUN_BEFORE, _RUN_AFTER) and not is_told_of:
             commands.append(command)
     return list(dict.fromkeys(commands))
 
@@ -98,8 +102,10 @@ def _unwrapped(words: list[str]) -> Iterator[list[str]]:
 
 def _covers(words: list[str], command: list[str]) -> bool:
     """The same program, with the command's arguments in order among its own."""
-    arguments = iter(words[1:])
-    return _program(words[0]) == _program(command[0]) and all(word in arguments for word in command[1:])
+    if _program(words[0]) != _program(command[0]) or {"--help", "--version"} & {*words} - {*command}:
+        return False
+    arguments = map(posixpath.normpath, words[1:])
+    return all(posixpath.normpath(word) in arguments for word in command[1:])
 
 
 def _program(word: str) -> str:

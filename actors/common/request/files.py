@@ -35,11 +35,26 @@ _CREATE_AFTER = pattern(
 )
 # The name is only part of a phrase ("setup.py's tests"), or the file's folder is given apart from it.
 _NOT_THE_FILE = pattern(
-    r"['’]s\b|-\w| (?:tests?|docs?|documentation|entr(?:y|ies)|support"
-    r"|wrappers?|bindings?|plugins?|app|project)\b"
+    r"['’]s\b|-\w"
     rf"|(?:,?(?: and)? {ITEM})*(?: file)? (?:in|inside|under|into|within|next to|beside|for each|for every)\b"
     r"(?! the (?:project )?root| this )"
     r"|\s*(?:文件)?(?:的(?!文件|脚本)|中|里|所)"
+)
+# What may follow the name of a file to create. A noun or a verb makes it a topic: "a package.json validator".
+_ENDS_THE_NAME = pattern(
+    r"(?: (?:file|script|module)s?| ?(?:文件|脚本|腳本))?+"
+    r"(?:\s*(?:$|(?u:[^\w\s]))"
+    r"| (?:and|then|with|that|which|whose|where|from|to|for|as|at|in|by|so|here|now|please|too|based"
+    r"|about|on|after|before|first|like|but|plus|via|(?!(?:pars|load|handl)ing)[a-z]+ing)\b"
+    rf"|\s*(?:[{KANA}]|[和与及并並来來用内內包写寫的]|输出|打印|实现))"
+)
+# The file is something that the program is to make when it runs.
+_FEATURE_BEFORE = pattern(
+    r"\b(?:flag|option|button|endpoint|feature)\b|\btest:|(?<!同)時に|たら|(?:する|押す)と|ボタン"
+    r"|(?<!同)[时時][，,]|功能|按钮|按鈕|选项"
+)
+_FEATURE_AFTER = pattern(
+    r" (?:on|at|for) (?:each|every|start-?up)\b|[^、]*?(?:ように(?:し|変|修)|する(?:機能|処理|関数))"
 )
 _PLACE = pattern(r"\b(?:in|inside|under)\b|[\w`]\s*(?:の中|の下)?に|在")
 _FOLDER = pattern(
@@ -71,7 +86,11 @@ def files_to_create(text: str) -> list[str]:
     files = []
     for match in at_both_ends(candidates):
         name, context = _name(match), context_of(match)
-        if not is_ordered(context, _CREATE_BEFORE, _CREATE_AFTER) or _NOT_THE_FILE.match(context.after):
+        if not is_ordered(context, _CREATE_BEFORE, _CREATE_AFTER):
+            continue
+        if _NOT_THE_FILE.match(context.after) or not _ENDS_THE_NAME.match(context.after):
+            continue
+        if _FEATURE_BEFORE.search(context.before) or _FEATURE_AFTER.match(context.after):
             continue
         is_elsewhere = "/" not in name and (_PLACE.search(context.before) or _FOLDER.search(context.nearby))
         if not is_elsewhere and not _REMOVAL.search(context.nearby):

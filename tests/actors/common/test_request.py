@@ -65,6 +65,10 @@ def test_role(text, role):
         ("「資料/メモ.md」というファイルを作って", ["資料/メモ.md"]),
         ("请创建一个名为 hello.py 的文件", ["hello.py"]),
         ("新建a.py和b.py", ["a.py", "b.py"]),
+        ("Create a.py containing a parser. Write a b.sh script that runs it", ["a.py", "b.sh"]),
+        ("Create a.py which prints 1, and a flag for it", ["a.py"]),
+        ("创建 a.py 文件，打印 1。新建 b.py 用于测试。创建c.py输出2", ["a.py", "b.py", "c.py"]),
+        ("a.py を作成して、読み込む機能を追加して", ["a.py"]),
     ],
 )
 def test_files_to_create(text, files):
@@ -114,6 +118,14 @@ def test_files_to_create(text, files):
         ),
         *("Write a script that does this:\n- read a.csv\n- create b.csv", "The tool should\ncreate a.csv"),
         *("Create a.txt and b.txt in docs", "Create a.py. It goes under src/ please"),
+        *("Write a package.json validator", "Create a discord.py bot", "Write an Alpine.js dropdown"),
+        *("Write a .gitignore file parser", "Generate sitemap.xml on every build", "创建 a.yaml 解析器"),
+        *("Fix the bug: create a.txt fails", "生成 a.csv 时报错，请修复", "生成 a.csv 太慢，请优化"),
+        *("Add a --json flag and write the output to a.json", "Add a test: create a.csv and load it"),
+        *("Add an export button and save the result as a.csv", "添加导出功能，生成 a.csv"),
+        *("起動時に a.yaml を生成してほしい", "ボタンを押したら a.pdf を生成してください"),
+        *("a.csv を生成して終了するようにして", "a.csv を生成して終了する機能を追加して"),
+        *("启动时，创建 a.log", "点击按钮后生成 a.pdf"),
         *("不要创建 a.py", "这个脚本会生成 a.csv", "创建 a.py 的测试", "在 src 目录下创建 a.py"),
     ],
 )
@@ -161,6 +173,11 @@ def test_commands_to_run(text, commands):
             "`make all` を実行しないで",
         ),
         *("## Steps to reproduce\n\n1. Run `make all`\n2. See the crash", "Please do not\nrun `make all`"),
+        *(
+            "To start the app, run `npm run dev`",
+            "Update the README to say: run `npm ci` and then run `npm start`",
+        ),
+        *("运行 `make all`，报错 KeyError", "执行 `make all` 出现错误", "运行 `make all` 没有反应"),
         *("不要运行 `make all`", "运行 `make all` 时报错", "我先运行 `make all`"),
     ],
 )
@@ -177,6 +194,7 @@ def test_no_command_is_demanded(text):
         ("python a.py", "(.venv/bin/python3 'a.py'>out)"),
         ("make && make test", "make\nmake test"),
         ("./a.sh", "bash a.sh"),
+        ("pytest tests/", "pytest ./tests"),
         ("make test", "bash -c 'cd x; make test'"),
         ("make test", "cat > a <<E\nit's\nE\nmake test"),
     ],
@@ -194,6 +212,7 @@ def test_has_run(required, ran):
         "# make test",
         "make",
         "make tests",
+        "make test --help",
         "cat <<E\nmake test\nE",
     ],
 )
