@@ -1,5 +1,6 @@
 """The entry point: reads the command line, runs one command, and turns any error into one message."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -11,6 +12,7 @@ from p4proto.errors import P4Error
 
 
 def main(argv: list[str] | None = None) -> int:
+    _fill_closed_streams()
     out, err = Screen(sys.stdout), Screen(sys.stderr)
     try:
         return _run(sys.argv[1:] if argv is None else argv, out, err)
@@ -21,6 +23,13 @@ def main(argv: list[str] | None = None) -> int:
     finally:
         out.settle()
         err.settle()
+
+
+def _fill_closed_streams() -> None:
+    """After `<&-` the runtime's lock would get descriptor 0, and be lost when the runtime gets its stdin."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
 
 
 def _run(argv: list[str], out: Screen, err: Screen) -> int:

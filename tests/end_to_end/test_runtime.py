@@ -13,7 +13,7 @@ import pytest
 from broker import presence
 from broker.supervisor import backoff
 from p4proto.paths import Root
-from tests.support.driver import FINISH, Nap, kill, outcome, until
+from tests.support.driver import FINISH, P4_BIN, Nap, kill, outcome, until
 from tests.support.scripted import act
 
 IMPATIENT_RUNTIME = """
@@ -49,6 +49,17 @@ def test_many_clients_at_once_get_one_runtime(p4, server):
         assert [turn["status"] for turn in pool.map(p4.run, tasks)] == ["success"] * 6
     ours = [p.pid for p in psutil.process_iter(["cmdline"]) if str(p4.root) in (p.info["cmdline"] or ())]
     assert sorted(ours) == sorted(p4.pids())
+
+
+@pytest.mark.parametrize("closed", ["<&-", "<&- >&- 2>&-"])
+def test_a_client_with_closed_streams_starts_a_runtime_that_others_find(p4, closed):
+    subprocess.run(["bash", "-c", f'"$0" ollama-status {closed}', P4_BIN], env=p4.env, check=True)
+    started = presence.read_roster(Root(p4.root))["actors"][0]["pid"]
+    try:
+        assert p4.pids("supervisor") == [started]
+    except AssertionError:
+        kill([started])  # `p4 down` would not find it
+        raise
 
 
 def test_a_hung_actor_is_replaced(p4, server):
