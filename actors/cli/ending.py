@@ -86,8 +86,8 @@ def next_steps(call: Call, turn: Record) -> Iterator[tuple[str, str]]:
         yield "Find the cause", call.command("doctor")
     if reason and reason != "cancelled":
         yield "See each step", call.command("logs" if turn["status"] == "failed" else "report", turn_id)
-    if reason:
-        yield "Go on", call.command(*_next_turn(call, turn))
+    if reason and (words := list(_next_turn(call, turn))):
+        yield "Go on", call.command(*words)
     if reason in _HELPED_BY_A_CHECK and all(check["source"] != "user" for check in turn["checks"]):
         yield "To verify it", "add --check and a command that passes once the work is done"
 
@@ -100,7 +100,9 @@ def advice(steps: Iterator[tuple[str, str]]) -> list[Line]:
 def _next_turn(call: Call, turn: Record) -> Iterator[str]:
     """The words of a command that goes on with this turn's work, on the same terms. It runs as pasted."""
     index = call.index()
-    task = next(index.events(index.find(turn["turn_id"], "")))["task"]
+    if not (first := next(index.events(index.find(turn["turn_id"], "")), None)):
+        return  # its log has been deleted
+    task = first["task"]
     yield from ("chat", "--plain") if task["plain"] else ("run", "Go on")
     yield from ("--session", turn["session"])
     if not task["model"]["note"]:  # else it stood in for a default, and will again

@@ -246,6 +246,12 @@ def test_a_closed_pipe_an_ascii_locale_and_a_deleted_folder(p4, server):
     assert done.returncode == 2 and "folder has been deleted" in done.stderr
 
 
+def test_a_turn_whose_log_was_deleted_by_hand_is_still_reported(p4, server):
+    turn = p4.run(server.job(act("give_up", reason="No.")))
+    shutil.rmtree(Root(p4.root).sessions / turn["session"])
+    assert outcome(p4.json("wait")) == ("blocked", "gave_up", 3)
+
+
 def test_the_everyday_commands_import_nothing_heavy(p4, server):
     turn, _ = p4.hold()
     p4.env["PYTHONPROFILEIMPORTTIME"] = "1"
