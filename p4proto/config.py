@@ -21,6 +21,7 @@ Name = Annotated[str, Field(min_length=1)]
 
 MAX_WORKERS = 256
 OUTPUT_BUDGETS: dict[Role, int] = {"reasoning": 1024, "fast": 384, "coding": 2048, "terminal": 2048}
+THINKING_TOKENS = 4096
 DEFAULT_MODELS: dict[Role, str] = {
     "reasoning": "gemma4:26b",
     "fast": "glm-4.7-flash",
@@ -64,18 +65,18 @@ class Sampling(Table):
 class Tuning(Sampling):
     budget: Count | None = None
     think: bool | None = None  # by default only the reasoning role thinks
-    thinking_tokens: Count = 4096
+    thinking_tokens: Count = THINKING_TOKENS
 
 
 class Runtime(Table):
     workers: Annotated[int, Field(gt=0, le=MAX_WORKERS)] = 2
     context_tokens: Annotated[int, Field(ge=1024, le=MAX_COUNT)] = 32768
     max_steps: Count = 200
-    json_retry_limit: Annotated[int, Field(ge=0)] = 2
+    json_retry_limit: Annotated[int, Field(ge=0, le=MAX_COUNT)] = 2
     tool_content_chunk_bytes: Count = 6000
     chat_timeout_seconds: Seconds = 600
     command_timeout_seconds: Seconds = 600
-    hang_seconds: Annotated[int, Field(ge=2)] = 10
+    hang_seconds: Annotated[int, Field(ge=2, le=MAX_COUNT)] = 10
     sandbox: bool = True
     judge_enabled: bool = True
     observer_enabled: bool = False

@@ -115,15 +115,29 @@ class Attempt:
         reason, latest = self._progress.done_reason, self._pieces["content"] or self._pieces["thinking"]
         if reason in ("abort", "error"):  # vLLM's words for a request that its engine dropped
             return self._ended("error", f"the server ended the reply with {reason}", is_fault=True)
+        if not latest and not self._progress.tool_calls and self._prompt_is_too_long():
+            return self._ended("overflow")  # LM Studio can answer such a prompt with an empty stream
+        if reason == "stop" and self._schema_bound_the_thinking() and self._api.avoid_schema(self._request):
+            return self._ended("done")._replace(instead=self._request)
         if reason:
             stuck = reason == "length" and repetition.used_up_budget_looping(latest)
             return self._ended("runaway" if stuck or reason == "repetition" else "done")
-        if repetition.was_aborted_by_ollama(latest):
-            return self._ended("runaway")
-        # LM Studio can answer a prompt that is too long with an empty stream.
-        size = sum(len(text.encode(errors="replace")) for _, text in self._request.messages)
-        overflowed = not latest and size > 3 * self._request.model.context_tokens
-        return self._ended("overflow" if overflowed else "unconfirmed")
+        return self._ended("runaway" if repetition.was_aborted_by_ollama(latest) else "unconfirmed")
+
+    def _prompt_is_too_long(self) -> bool:
+        context = self._request.model.context_tokens
+        if self._progress.done_reason:
+            return self._progress.prompt_tokens >= context
+        return sum(len(text.encode(errors="replace")) for _, text in self._request.messages) > 3 * context
+
+    def _schema_bound_the_thinking(self) -> bool:
+        """The model then stops inside its thought, and no reply follows."""
+        return (
+            self._request.reply_schema is not None
+            and not self._pieces["content"]
+            and not self._progress.tool_calls
+            and repetition.is_whole_object("".join(self._pieces["thinking"]))
+        )
 
     def _refused(self, status: int, said: str) -> Outcome:
         request, trouble = self._request, diagnose(status, said)

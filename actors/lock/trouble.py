@@ -20,8 +20,9 @@ _SIGNS: dict[Trouble, str] = {
     "runaway": r"token repeat limit",
     # Go's "context deadline exceeded" is a timeout.
     "overflow": r"(exceed|longer than|greater than).{0,40}(context(?! deadline| cancel)|model.len)"
-    r"|context(?! deadline).{0,30}exceeded|maximum context length|context length (is|of) only|>= n_ctx",
-    "think": r"does not support thinking|chat_template_kwargs",
+    r"|context(?! deadline).{0,30}exceeded|(maximum|reached) context length|context length (is|of) only"
+    r"|>= n_ctx",
+    "think": r"does not support thinking|chat_template_kwargs|chat_template is not supported",
     "schema": r"schema|grammar|response_format|structured output|guided.(json|decoding)"
     r"|(invalid|for|unsupported) .?format",
 }

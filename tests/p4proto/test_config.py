@@ -15,6 +15,8 @@ from p4proto.errors import ConfigError
         ("[projects.'/x']\nzzz = 1", "Keys there: check"),
         ("[projects.tide]\ncheck = ['make']", "'tide'. Name the project's folder by a path that starts"),
         ("[runtime]\nworkers = 0", "runtime.workers"),
+        (f"[runtime]\njson_retry_limit = {10**20}", "runtime.json_retry_limit"),
+        (f"[runtime]\nhang_seconds = {10**20}", "runtime.hang_seconds"),
         ("[runtime]\nsandbox = 'no'", "runtime.sandbox"),
         ("[runtime]\ncommand_timeout_seconds = nan", "runtime.command_timeout_seconds"),
         ("runtime = 3", "runtime"),

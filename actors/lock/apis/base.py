@@ -59,6 +59,10 @@ class Api(ABC):
     def version(self, fetch: Fetch) -> str:
         return ""
 
+    def avoid_schema(self, request: Generate) -> bool:
+        """The schema has spoiled this model's reply. Returns whether `chat_body` will now ask another way."""
+        return False
+
     @abstractmethod
     def chat_body(self, request: Generate) -> Json:
         """A `max_tokens` of 0 leaves the budget to the server."""

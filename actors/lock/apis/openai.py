@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import PurePath
 
 from actors.lock.apis.base import Api, Fetch, Installed, Json, Progress, present
+from p4proto.config import THINKING_TOKENS
 from p4proto.messages.lock import Generate
 
 LM_STUDIO_DEFAULT_CONTEXT = 4096
@@ -14,6 +15,9 @@ class OpenAI(Api):
     chat_path = "/v1/chat/completions"
     how_to_start = "Start the server, or correct server.url in config.toml."
     how_to_install = "Have the server offer {name}"
+
+    def __init__(self) -> None:
+        self._schemaless: set[tuple[str, str]] = set()  # servers and models
 
     def list_models(self, fetch: Fetch) -> list[Installed]:
         entries = fetch("/v1/models")["data"]
@@ -26,8 +30,18 @@ class OpenAI(Api):
         downloads = fetch("/api/v1/models", optional=True).get("models", ())
         return [_on_lm_studio(model, downloads) for model in models]
 
+    def avoid_schema(self, request: Generate) -> bool:
+        """LM Studio applies it from the first token, even where the template has opened a thought."""
+        is_news = (request.server.url, request.model.name) not in self._schemaless
+        self._schemaless.add((request.server.url, request.model.name))
+        return is_news
+
     def chat_body(self, request: Generate) -> Json:
-        schema, think = request.reply_schema, request.model.think
+        schema, think, budget = request.reply_schema, request.model.think, request.max_tokens
+        if (request.server.url, request.model.name) in self._schemaless:
+            schema = None
+            if budget and not think:  # it will think unasked
+                budget += THINKING_TOKENS
         # Many chat templates refuse two messages in a row from one speaker.
         messages = [
             {"role": role, "content": "\n\n".join(text for _, text in run)}
@@ -39,7 +53,7 @@ class OpenAI(Api):
             messages=messages,
             stream=True,
             stream_options={"include_usage": True},
-            max_tokens=request.max_tokens or None,
+            max_tokens=budget or None,
             response_format=None if schema is None else shape,
             chat_template_kwargs=None if think is None else {"enable_thinking": think},
             seed=request.seed,

@@ -1,6 +1,7 @@
 """One request: what is sent, and how each kind of answer ends."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -106,6 +107,18 @@ def test_an_empty_stream_after_a_long_prompt_is_overflow(lock, stub):
     assert lock.generate(api="openai", messages=[("user", "word " * 2000)]).stream.ending == "overflow"
 
 
+@pytest.mark.parametrize(("tokens", "ending"), [(2100, "overflow"), (1900, "done")])
+def test_a_well_formed_empty_stream_is_overflow_if_its_count_says_so(lock, stub, tokens, ending):
+    stub.replies = [events(delta("stop"), {"choices": [], "usage": {"prompt_tokens": tokens}})]
+    assert lock.generate(api="openai", messages=[("user", "word " * 2000)]).stream.ending == ending
+
+
+def test_a_context_that_fills_in_mid_reply_is_no_outage(lock, stub):
+    said = "Reached context length of 2048 tokens with model (arch: gpt-oss) that does not currently support"
+    stub.replies = [events(delta(content="{"), {"error": {"message": said}}), events(delta("stop"))]
+    assert lock.generate(api="openai", tick=0.1).stream.ending == "overflow"
+
+
 @pytest.mark.parametrize(
     "fault",
     [
@@ -170,6 +183,33 @@ def test_a_rejected_schema_or_thinking_switch_is_left_out(lock, stub):
     assert lock.generate(reply_schema=SCHEMA, model=model).content == "ok"
     sent = [("format" in seen.body, "think" in seen.body) for seen in stub.chats]
     assert sent == [(True, True), (False, True), (False, False)]
+
+
+def test_vllm_refuses_the_thinking_switch_for_a_mistral_model(lock, stub):
+    refusal = as_json({"error": {"message": "chat_template is not supported for Mistral tokenizers."}}, 400)
+    stub.replies = [refusal, events(delta("stop", content="ok"))]
+    model = ModelChoice(name="devstral", context_tokens=2048, think=False)
+    assert lock.generate(api="openai", model=model).content == "ok"
+    assert ["chat_template_kwargs" in seen.body for seen in stub.chats] == [True, False]
+
+
+def test_a_schema_that_binds_the_thinking_is_left_out_for_that_model_from_then_on(lock, stub):
+    stub.replies = [
+        events(delta("stop", reasoning_content='{"a": 1}')),
+        events(delta("stop", reasoning_content="Hm", content='{"b": 2}')),
+    ]
+    ask = partial(lock.generate, api="openai", reply_schema=SCHEMA)
+    assert [ask().content, ask(number=2, role="judge").content] == ['{"b": 2}'] * 2
+    ask(number=3, model=ModelChoice(name="another", context_tokens=2048))
+    sent = [("response_format" in seen.body, seen.body["max_tokens"]) for seen in stub.chats]
+    assert sent == [(True, 64), (False, 64 + 4096), (False, 64 + 4096), (True, 64)]
+
+
+@pytest.mark.parametrize(("thought", "requests"), [("Hm", 1), ('{"a": 1}', 2)])
+def test_thinking_alone_is_never_taken_for_the_reply(lock, stub, thought, requests):
+    stub.replies = [events(delta("stop", reasoning_content=thought))]
+    reply = lock.generate(api="openai", reply_schema=SCHEMA)
+    assert (reply.thinking, reply.content, len(stub.chats)) == (thought, "", requests)
 
 
 def test_vllms_own_stop_for_repetition_is_a_runaway(lock, stub):
