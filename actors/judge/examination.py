@@ -49,7 +49,7 @@ def _examine(case: Examine) -> Dialogue[Finding]:
         return _refused(found, "check_failed", _failures(runs), _advice_after(runs))
 
     users = [check for check in checks if check.source == "user"]
-    touched = [] if task.allow_test_changes else tampering.touched(changes)
+    touched = [] if task.allow_test_changes else tampering.touched(changes, [each.command for each in users])
     if users and touched:
         reruns = yield from _run(case, users, originals=touched)
         if any(run.exit_code for run in reruns):

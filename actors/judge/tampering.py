@@ -4,7 +4,7 @@ import configparser
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
@@ -21,6 +21,8 @@ CONFIGURATION_NAMES = (
     *("jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.workspace.*", "playwright.config.*"),
     *(".mocharc*", "karma.conf.*", "ava.config.*", ".rspec", "phpunit.xml*", "nextest.toml", ".npmrc"),
 )
+# A check may just as well run the program that is being worked on, so these too go by name.
+RUNNER_NAMES = re.compile(r"(?:run[_-]?)?(?:check|test|verify|ci|lint)s?(?:[_-][\w-]+\.sh|\.\w+)?")
 
 
 def _pyproject(text: str) -> object:
@@ -65,19 +67,21 @@ _TEST_PART: dict[str, Callable[[str], object]] = {
 MIXED_FILES = list(_TEST_PART)
 
 
-def touched(changes: Changes) -> list[str]:
-    """Tests that were changed or deleted, and test configuration that was changed, deleted or added."""
+def touched(changes: Changes, commands: Sequence[str] = ()) -> list[str]:
+    """Changed or deleted tests and scripts that the user's commands check with, and test configuration that
+    was changed, deleted or added."""
     files = changes.files | changes.only_carried
-    return [path for path, how in files.items() if _counts(PurePosixPath(path), how, changes)]
+    runners = set(filter(RUNNER_NAMES.fullmatch, re.findall(r"[\w.-]+", " ".join(commands))))
+    return [path for path, how in files.items() if _counts(PurePosixPath(path), how, changes, runners)]
 
 
-def _counts(path: PurePosixPath, how: str, changes: Changes) -> bool:
+def _counts(path: PurePosixPath, how: str, changes: Changes, runners: set[str]) -> bool:
     if _matches(path.name, CONFIGURATION_NAMES):
         return True
     if path.name in _TEST_PART and (versions := changes.versions.get(str(path))):
         return _test_part_differs(_TEST_PART[path.name], *versions)
     is_test = _matches(path.name, TEST_NAMES) or not TEST_FOLDERS.isdisjoint(path.parts[:-1])
-    return is_test and how != "added"
+    return (is_test or path.name in runners) and how != "added"
 
 
 def _test_part_differs(part: Callable[[str], object], before: str, after: str) -> bool:

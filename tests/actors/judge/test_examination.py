@@ -108,6 +108,23 @@ def test_what_counts_as_a_change_to_the_tests(path, how, counts):
 
 
 @pytest.mark.parametrize(
+    ("command", "path", "how", "counts"),
+    [
+        ("sh ./check.sh", "check.sh", "modified", True),
+        ("cd app && scripts/run-tests -q", "app/scripts/run-tests", "deleted", True),
+        ("python verify.py out.csv", "verify.py", "modified", True),
+        ("./check_output.sh", "check_output.sh", "modified", True),
+        ("./check.sh", "check.sh", "added", False),
+        ("pytest", "src/check.py", "modified", False),
+        ("python check_links.py docs", "check_links.py", "modified", False),
+        ("./build.sh", "build.sh", "modified", False),
+    ],
+)
+def test_a_script_that_the_user_checks_with_counts_as_a_test(command, path, how, counts):
+    assert bool(tampering.touched(Changes(files={path: how}), [command])) == counts
+
+
+@pytest.mark.parametrize(
     ("name", "before", "after", "counts"),
     [
         ("pyproject.toml", "[project]\nversion = '1'", "[project]\nversion = '2'", False),
