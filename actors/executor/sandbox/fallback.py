@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from actors.executor.sandbox import linux, places
+from actors.executor.sandbox import linux, monorepo, places
 from actors.executor.sandbox.layout import Layout
 from actors.executor.sandbox.process import (
     Ending,
@@ -37,7 +37,7 @@ def run(job: Job, site: Site, layout: Layout) -> tuple[Ending, int]:
     environment, grants = job.environment | _git_guard(site, scratch, job.environment), None
     if site.confinement == "landlock":
         environment |= _into_scratch(scratch)
-        if (layout.folder / ".venv").is_dir() and not site.allow_network:
+        if monorepo.venv(site).is_dir() and not site.allow_network:
             environment["UV_NO_SYNC"] = "1"
         grants = _grants(site, layout, scratch)
 

@@ -42,6 +42,12 @@ class Lender:
     def lend(self, folder: Path, shape: Shape) -> list[Mount]:
         return [self._overlay(folder)] if self._can_overlay(folder) else self._stand_in(folder, shape)
 
+    def afresh(self, folder: Path) -> Mount:
+        """An empty folder in its place: what the user builds there meanwhile would pass for up to date."""
+        empty = self._space("fresh", folder)
+        empty.mkdir(parents=True, exist_ok=True)
+        return Mount("write", folder, empty)
+
     def _can_overlay(self, folder: Path) -> bool:
         """The kernel refuses layers that overlap."""
         return self._overlays and folder.is_dir() and not self._scratch.is_relative_to(folder.resolve())

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from actors.executor.paths import home
-from actors.executor.sandbox import linux, places
+from actors.executor.sandbox import linux, monorepo, places
 from actors.executor.sandbox.caches import CACHES, Cache, caches_for_project
 from actors.executor.sandbox.layout import Layout
 from actors.executor.sandbox.lending import Lender
@@ -35,8 +35,9 @@ class Plan:
         self._open_writable()
         self._configured = places.configured(site, layout)
         hidden = [*places.own(layout), *places.credentials(site), *self._configured]
-        self._lend_dependencies(hidden)
         self._protect_git()
+        self._lend_dependencies(hidden)
+        self._lend_from_above()
         for path in sorted(hidden):
             self._view.add(*self._view.masks(path))
 
@@ -116,9 +117,21 @@ class Plan:
             elif folder.exists() and folder not in self._opened:
                 self._view.add(*self._lender.dependency(folder))
         # Before it runs anything, uv would build the project anew, which needs the network and a write.
-        venv = self._project / self.site.environment.get("UV_PROJECT_ENVIRONMENT", ".venv")
+        venv = monorepo.venv(self.site)
         if venv.is_dir() and not (self.site.allow_network and self._view.over(venv).kind != "read"):
             self.environment["UV_NO_SYNC"] = "1"
+
+    def _lend_from_above(self) -> None:
+        for folder in filter(self._is_read_only, monorepo.node_modules(self.site)):
+            self._view.add(*self._lender.dependency(folder.resolve()))
+        if (target := monorepo.cargo_target(self.site)) and self._is_read_only(target):
+            if target.is_dir():
+                self._view.add(self._lender.afresh(target.resolve()))
+            else:  # there is nowhere to mount one
+                self.environment["CARGO_TARGET_DIR"] = "/tmp/.target"
+
+    def _is_read_only(self, folder: Path) -> bool:
+        return self._view.over(folder.resolve()).kind == "read"
 
     def _protect_git(self) -> None:
         if repository := find_repository(self._project):

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.support import toolchains
+from tests.support.sandbox import git, write
 
 SLOW = ("editable_pytest", "uv_pytest", "npm_workspace", "vitest", "cargo", "go")
 KINDS = ["make", *(pytest.param(each, marks=pytest.mark.slow) for each in SLOW)]
@@ -42,3 +43,35 @@ def test_a_build_lasts_and_can_be_cleaned(box):
     box.ok("sed -i s/42/41/ tide.c; make build/tide")
     box.fails("build/tide")
     box.ok("make clean; test ! -e build")
+
+
+def enter_package(box, files):
+    """Makes the project one package of a monorepo, and returns the top of that."""
+    top = box.project
+    write(top, {"packages/tide/README": "", **files})
+    git(top, "init", "-q")
+    box.project = top / "packages/tide"
+    return top
+
+
+def test_a_package_writes_to_the_node_modules_above_it(box):
+    top = enter_package(box, {"node_modules/vite/index.js": "vite\n"})
+    before = contents(top)
+    box.ok("cd ../../node_modules; grep vite vite/index.js && mkdir .vite-temp && touch .vite-temp/config")
+    box.fails("test -e ../../node_modules/.vite-temp", scratch="checks")
+    assert contents(top) == before
+
+
+@pytest.mark.parametrize("manifest, setting", [("[tool.uv.workspace]\n", "1"), ("[project]\n", "")])
+def test_uv_leaves_the_environment_of_its_workspace_as_it_is(box, manifest, setting):
+    enter_package(box, {"pyproject.toml": manifest, ".venv/pyvenv.cfg": ""})
+    assert box.ok("echo $UV_NO_SYNC").strip() == setting
+
+
+@pytest.mark.parametrize("built", [{}, {"target/debug/tide": "old"}], ids=["fresh", "built"])
+def test_a_crate_of_a_workspace_is_built_afresh(box, built):
+    top = enter_package(box, {"Cargo.toml": "[workspace]\n", **built})
+    before = contents(top)
+    box.ok("test ! -e ../../target/debug/tide")
+    box.ok("debug=${CARGO_TARGET_DIR:-../../target}/debug; mkdir -p $debug && echo new > $debug/tide")
+    assert contents(top) == before
