@@ -137,7 +137,9 @@ class Supervisor:
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the supervisor's to act on
+            # The terminal's signals are the supervisor's to act on. Commands would inherit ignoring them.
+            for from_terminal in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+                signal.signal(from_terminal, lambda *_: None)
             for descriptor in (self._lifeline_end, self._wishes, self._signals, self._signals_end):
                 os.close(descriptor)
             os.dup2(2, 1)  # a client that started the runtime reads its stdout to the end

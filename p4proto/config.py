@@ -10,7 +10,7 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from p4proto.base import Api, Model, Role
 from p4proto.errors import ConfigError
-from p4proto.text import UndecodableError, decode, unix_lines
+from p4proto.text import decode, unix_lines
 
 MAX_COUNT = 10**9
 
@@ -130,7 +130,7 @@ class Project(Table):
 
 
 def _from_the_top(name: str) -> str:
-    if not name.startswith(("/", "~")):
+    if not name.startswith(("/", "~")) or "\0" in name:
         raise ValueError("Name the project's folder by a path that starts with / or ~")
     return name
 
@@ -157,12 +157,12 @@ def load_config(file: Path) -> Config:
         return Config()
     except OSError as error:
         raise ConfigError(f"Cannot read {file}: {error.strerror}.") from error
-    except (tomllib.TOMLDecodeError, UndecodableError) as error:
+    except ValidationError as error:
+        raise ConfigError("\n".join(f"{file}: {_explain(each)}" for each in error.errors())) from error
+    except (ValueError, RecursionError) as error:
         raise ConfigError(
             f"{file} is not valid TOML: {error}. Correct it, or run `p4 bootstrap --force`."
         ) from error
-    except ValidationError as error:
-        raise ConfigError("\n".join(f"{file}: {_explain(each)}" for each in error.errors())) from error
 
 
 def _explain(problem: Any) -> str:

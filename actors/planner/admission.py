@@ -131,7 +131,9 @@ def _validate(request: Submit, options: Project) -> None:
             raise UsageError(f"The check `{check}` cannot fail, so it proves nothing. Give one that can.")
     for name in options.env:
         if name not in request.environment:
-            variable = name.partition("=")[0]
+            # After `--env "$KEY"` this is the secret itself, which must not be repeated.
+            holders = (each for each, value in request.environment.items() if name and value == name)
+            variable = next(holders, name.partition("=")[0])
             raise UsageError(
                 f"--env takes the name of a variable that is set. Export {variable}, then name it alone."
             )

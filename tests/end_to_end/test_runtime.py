@@ -156,6 +156,18 @@ def test_a_secret_in_a_files_name_reaches_neither_the_log_nor_a_prompt(p4, serve
     assert "hush-4471" not in log + "".join(request.text for request in server.requests)
 
 
+def test_a_secret_given_in_place_of_its_name_is_not_repeated(p4, server):
+    p4.env["TOKEN"] = "hush-4471"
+    done = p4("run", server.job(FINISH), "--env", "hush-4471", "--json")
+    assert done.returncode == 2 and "TOKEN" in done.stderr and "hush" not in done.stderr + done.stdout
+
+
+def test_commands_do_not_inherit_the_signals_that_a_client_ignores(p4, server):
+    subprocess.run(["nohup", P4_BIN, "up"], env=p4.env, capture_output=True, check=True)
+    turn = p4.run(server.job(act("run_command", command="sh -c 'kill -HUP $$'; echo code $?"), FINISH))
+    assert "code 129" in p4.events(turn, "tool_result")[0]["output"]
+
+
 @pytest.mark.parametrize(
     ("options", "named"),
     [

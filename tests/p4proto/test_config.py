@@ -21,6 +21,9 @@ from p4proto.errors import ConfigError
         ("[runtime]\ncommand_timeout_seconds = nan", "runtime.command_timeout_seconds"),
         ("runtime = 3", "runtime"),
         ("[runtime", "not valid TOML"),
+        pytest.param("a = " + "[" * 3000, "not valid TOML", id="deep"),
+        pytest.param("a = " + "9" * 5000, "not valid TOML", id="long"),
+        ('[projects."/a\\u0000"]', "projects"),
     ],
 )
 def test_an_error_names_file_and_key(tmp_path, text, named):
