@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -30,6 +31,12 @@ _CREDENTIALS = {
     "P4's default root, when another is in use": "~/.local/state/p4",
 }
 _CREDENTIAL_NAMES = tuple(" ".join(_CREDENTIALS.values()).split())
+# Yarn and Maven will not start if one of these cannot be read. Each has a text that sets nothing.
+_BLANKS = {
+    "~/.npmrc": "",
+    "~/.yarnrc.yml": "{}\n",
+    "~/.m2/settings.xml": "<settings/>\n",
+}
 # A variable that moves a folder moves the credentials in it.
 _MOVED_BY = {
     "~/.config/": "XDG_CONFIG_HOME",
@@ -48,7 +55,16 @@ def own(layout: Layout) -> list[Path]:
 
 def credentials(site: Site) -> list[Path]:
     """The usual credential files that exist and could be read, less those that `writable` names."""
-    patterns = list(_CREDENTIAL_NAMES)
+    return _credentials(site, _CREDENTIAL_NAMES)
+
+
+def blanks(site: Site) -> dict[Path, str]:
+    """The credential files that are better replaced than refused, and what to show in their place."""
+    return {path: text for name, text in _BLANKS.items() for path in _credentials(site, [name])}
+
+
+def _credentials(site: Site, names: Iterable[str]) -> list[Path]:
+    patterns = list(names)
     for usual, variable in _MOVED_BY.items():
         if moved := site.environment.get(variable):
             patterns += [f"{moved}/{each[len(usual) :]}" for each in patterns if each.startswith(usual)]

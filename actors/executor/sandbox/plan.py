@@ -38,8 +38,7 @@ class Plan:
         self._protect_git()
         self._lend_dependencies(hidden)
         self._lend_from_above()
-        for path in sorted(hidden):
-            self._view.add(*self._view.masks(path))
+        self._hide(hidden)
 
         self._in_copy = self._view.points_in(layout.folder)
         sources = (each.source for each in self._view if each.source and each.shows is None)
@@ -68,7 +67,7 @@ class Plan:
         return [*mounts, *self._mask_sockets()]
 
     def _is_displaced(self, mount: Mount, point: Path) -> bool:
-        if mount.kind == "unreadable" and not os.path.isfile(point):
+        if mount.kind == "covered" and not os.path.isfile(point):
             return True  # its mount point would be a new file in the project
         return _first_link(point, self.layout.folder) is not None or os.path.isfile(point.parent)
 
@@ -138,6 +137,15 @@ class Plan:
             self._view.show(repository.top)
             for store in sorted(repository.stores):
                 self._view.protect(store)
+
+    def _hide(self, hidden: list[Path]) -> None:
+        blanks = places.blanks(self.site)
+        for number, path in enumerate(sorted(hidden)):
+            blank = None
+            if path in blanks:
+                blank = self._scratch / f"blank-{number}"
+                blank.write_text(blanks[path])
+            self._view.add(*self._view.masks(path, blank))
 
     def _mask_sockets(self) -> list[str]:
         """A read-only mount does not stop a connection, and programs put their sockets anywhere."""

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 
 class Mount(NamedTuple):
-    kind: Literal["read", "write", "overlay", "memory", "empty", "unreadable", "dev", "proc"]
+    kind: Literal["read", "write", "overlay", "memory", "empty", "covered", "dev", "proc"]
     target: Path
     source: Path | None = None  # what is mounted; of an overlay, the layer that is only read
     shows: Path | None = None  # the real path of the user's that it shows, or shows a copy of
@@ -30,8 +30,8 @@ class Mount(NamedTuple):
                 return ["--overlay-src", source, "--overlay", upper, work, target]
             case "memory" | "empty":
                 return ["--tmpfs", target]
-            case "unreadable":  # a bind allows no devices, so opening this one is refused
-                return ["--ro-bind", os.devnull, target]
+            case "covered":  # a bind allows no devices, so opening the null device is refused
+                return ["--ro-bind", str(self.source or os.devnull), target]
             case "dev" | "proc":
                 return [f"--{self.kind}", target]
 
@@ -62,15 +62,19 @@ class View:
         if self.over(path).kind != "read":
             self.add(Mount.of("read", path))
 
-    def masks(self, real: Path) -> list[Mount]:
-        """The mounts that would hide a real path at each place where it can be seen."""
+    def masks(self, real: Path, blank: Path | None = None) -> list[Mount]:
+        """The mounts that would hide a real path at each place where it can be seen.
+
+        A file becomes unreadable, unless there is a `blank` to show in its place.
+        """
         masks = []
         for mount in self._mounts.values():
             if mount.shows and mount.source and real.is_relative_to(mount.shows):
                 inner = real.relative_to(mount.shows)
                 if self.over(mount.target / inner) is mount and os.path.exists(mount.source / inner):
                     is_folder = os.path.isdir(mount.source / inner)
-                    masks.append(Mount("empty" if is_folder else "unreadable", mount.target / inner))
+                    target = mount.target / inner
+                    masks.append(Mount("empty", target) if is_folder else Mount("covered", target, blank))
         return masks
 
     def points_in(self, folder: Path) -> list[tuple[Mount, Path]]:

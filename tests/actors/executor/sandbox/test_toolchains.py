@@ -45,6 +45,14 @@ def test_a_build_lasts_and_can_be_cleaned(box):
     box.ok("make clean; test ! -e build")
 
 
+def test_settings_that_may_hold_a_token_are_read_as_blank(box):
+    names = [".yarnrc.yml", ".m2/settings.xml", "dotfiles/npmrc"]
+    write(box.home, dict.fromkeys(names, "hush"))
+    (box.home / ".npmrc").symlink_to("dotfiles/npmrc")
+    assert box.ok(f"cd; cat {' '.join(names)} .npmrc") == "{}\n<settings/>\n"
+    assert "hush" not in box("grep -Rhs . ~/.m2").output
+
+
 def enter_package(box, files):
     """Makes the project one package of a monorepo, and returns the top of that."""
     top = box.project
