@@ -80,7 +80,10 @@ def _stored_version(project: Path, path: str, shadow: Shadow) -> Version | None:
 
 
 def _is_emptied(project: Path, folder: str, moves: ChangeSet) -> bool:
-    left = (f"{folder}/{name}" for name in os.listdir(project / folder) if name not in CACHES)
+    """Caches go with their folder, unless they are another user's, as when a container made them."""
+    names = os.listdir(project / folder)
+    caches = {name for name in CACHES.intersection(names) if os.access(project / folder / name, os.W_OK)}
+    left = (f"{folder}/{name}" for name in names if name not in caches)
     return all(path in moves and moves[path].after is None for path in left)
 
 

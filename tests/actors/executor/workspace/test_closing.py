@@ -1,6 +1,7 @@
 """Landing a turn's work in a project that may have moved, and carrying work that did not land."""
 
 import errno
+import os
 import shutil
 
 from actors.executor.workspace.runner import Runner
@@ -71,6 +72,15 @@ def test_folders_keep_what_the_user_put_in_them(desk):
     assert turn.close().applied and sorted(tree(desk.project)) == ["new", "new/a", "old", "old/mine"]
     desk.write({"new/mine": ""})
     assert turn.undo().files and (desk.read("new/a"), desk.read("new/mine")) == (None, "")
+
+
+def test_a_folder_stays_if_its_cache_is_another_users(desk, monkeypatch):
+    desk.write({"pkg/a.py": "", "pkg/__pycache__/a.pyc": ""})
+    turn, access, cache = worked(desk, "mv pkg lib"), os.access, desk.project / "pkg/__pycache__"
+    monkeypatch.setattr(
+        os, "access", lambda path, *args, **more: path != cache and access(path, *args, **more)
+    )
+    assert turn.close().applied and sorted(desk.project.glob("*/*")) == [desk.project / "lib/a.py", cache]
 
 
 def test_an_edit_during_the_checks_is_merged_and_checked_too(desk, monkeypatch):
