@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 from actors.cli.call import INTERRUPTED, PIPE_CLOSED, Call
@@ -47,7 +48,8 @@ def _run(argv: list[str], out: Screen, err: Screen) -> int:
         message, code = f"{place}{error.strerror or error}.", 1
     err.show(line(("red bold", "p4: "), message))
     if "--json" in argv and not out.has_shown_json:
-        out.show_json({"error": message})
+        with suppress(OSError):  # stdout may be what failed
+            out.show_json({"error": message})
     return code
 
 

@@ -246,6 +246,14 @@ def test_a_closed_pipe_an_ascii_locale_and_a_deleted_folder(p4, server):
     assert done.returncode == 2 and "folder has been deleted" in done.stderr
 
 
+def test_an_error_is_one_message_even_if_its_json_cannot_be_written(p4):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with launch(p4, "wait", "absent", "--json", stdout=writer) as client:
+        assert (client.communicate()[1].count(b"\n"), client.returncode) == (1, 2)
+    os.close(writer)
+
+
 def test_a_turn_whose_log_was_deleted_by_hand_is_still_reported(p4, server):
     turn = p4.run(server.job(act("give_up", reason="No.")))
     shutil.rmtree(Root(p4.root).sessions / turn["session"])
