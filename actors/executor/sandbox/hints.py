@@ -28,6 +28,11 @@ _ABOUT_A_VARIABLE = re.compile(
 )
 _PATH = re.compile(r"(?<![\w./~])/[^\s'\"`‘’:,()]+")
 _GIT = re.compile(r"\.git/|repository database")
+_STASH = re.compile(r"\bgit +stash\b(?! +(?:list|show))")
+_GIT_HINT = (
+    "Sandbox: .git is read-only, so git cannot add, commit, stash or switch. No commit is needed: "
+    "just edit the files, and the user can commit afterwards."
+)
 
 
 def explain(command: str, output: str, site: Site, layout: Layout) -> str:
@@ -42,17 +47,19 @@ def explain(command: str, output: str, site: Site, layout: Layout) -> str:
             or _socket(lines)
             or _network(output, site)
             or _unwritable(filter(refusal.search, lines), site, layout)
+            or _stash(command, output)
         )
     return hint or _variable(command, lines, site)
 
 
 def _git(lines: list[str], refusal: re.Pattern[str]) -> str:
-    if any(GIT_REFUSAL in line or (refusal.search(line) and _GIT.search(line)) for line in lines):
-        return (
-            "Sandbox: .git is read-only, so git cannot add, commit or switch. No commit is needed: "
-            "just edit the files, and the user can commit afterwards."
-        )
-    return ""
+    is_refused = any(GIT_REFUSAL in line or (refusal.search(line) and _GIT.search(line)) for line in lines)
+    return _GIT_HINT if is_refused else ""
+
+
+def _stash(command: str, output: str) -> str:
+    """Where `git stash` cannot write, it fails without saying why."""
+    return _GIT_HINT if _STASH.search(command) and "not a git repository" not in output else ""
 
 
 def _hidden(lines: list[str], site: Site, layout: Layout) -> str:

@@ -53,6 +53,12 @@ def test_an_ordinary_failure_is_not_blamed_on_the_sandbox(hint, output):
     assert hint(output) == ""
 
 
+def test_a_stash_is_explained_though_git_may_print_nothing(hint):
+    assert "No commit" in hint("", command="git stash && pytest")
+    assert hint("No stash entries found.", command="git stash show") == ""
+    assert hint("fatal: not a git repository", command="git stash") == ""
+
+
 def test_what_is_allowed_or_given_is_not_blamed(hint):
     assert hint("Connection refused", allow_network=True) == ""
     assert hint("", command="DEBUG=1; test $DEBUG = 2") == ""
