@@ -31,7 +31,7 @@ _NEGATION = pattern(
 # The sentence describes what a program, or someone other than the agent, does.
 _DESCRIPTION = pattern(
     r"\b(?:I|we|they|users?|that|which|will|would|must|so|make|let|have|script|program|job|hook|workflow)\b"
-    r"|(?:^|, )it\b|再現|複現|复现|重现|スクリプト|関数|プログラム"
+    r"|(?:^|, )(?:it|[io]n CI)\b|再現|複現|复现|重现|スクリプト|関数|プログラム"
     r"|(?<![帮给为替幫給])我|用户|脚本|程序|函数|让|使其|会"
 )
 

@@ -175,6 +175,7 @@ def test_commands_to_run(text, commands):
         *("## Steps to reproduce\n\n1. Run `make all`\n2. See the crash", "Please do not\nrun `make all`"),
         *(
             "To start the app, run `npm run dev`",
+            "In CI, run `npm ci` before the tests",
             "Update the README to say: run `npm ci` and then run `npm start`",
         ),
         *("运行 `make all`，报错 KeyError", "执行 `make all` 出现错误", "运行 `make all` 没有反应"),

@@ -96,7 +96,8 @@ def files_written(command: Command) -> list[str]:
     if program == "find" and "-delete" in options:
         return [found_by(command)]
     changes = command.is_one_of(programs.CHANGERS) or options & programs.CHANGING_OPTIONS.get(program, set())
-    is_rehearsal = options & programs.LOOK_OPTIONS or (program == "git" and has_letter(options, "n"))
+    looking = programs.LOOK_OPTIONS | programs.CHECKING_OPTIONS.get(program, set())
+    is_rehearsal = options & looking or (program == "git" and has_letter(options, "n"))
     return [UNKNOWN] if (changes and not is_rehearsal) or writes_git(command) else []
 
 

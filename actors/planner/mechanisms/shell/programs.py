@@ -128,6 +128,7 @@ CHECKING_OPTIONS = {
     "cmake": _set("--build"),
     "php": _set("-l"),
     "ruby": _set("-c"),
+    "isort": _set("-c"),
 }
 # These run tasks that a project names; a task is a check if a part of its name is one of CHECK_WORDS.
 TASK_RUNNERS = _set("make gmake ninja just task rake npm pnpm yarn bun composer mvn mvnw gradle gradlew")

@@ -60,6 +60,7 @@ def test_can_fail(command, expected):
         *(
             "pytest; [ $? -eq 0 ]",
             "black --check .",
+            "isort -c .",
             "python tests/test_a.py",
             "./run_tests.sh",
             "bash -n a.sh",
@@ -97,6 +98,7 @@ def test_verifies(command, expected):
             't=$(mktemp); ls > "$t"; rm $t',
             "ls | tee >(wc)",
             "ruff format --check",
+            "isort -c src",
             "git stash list",
             "ls >&-",
         ),
