@@ -1,9 +1,11 @@
 """write_file, append_file and replace_text, behind the chunk budget and the read guard."""
 
+from actors.common.clip import some
 from actors.common.plural import count
 from actors.executor.tools.bench import Bench, Knowledge, Outcome, ToolError, size
 from actors.executor.tools.document import Document, Splice, count_lines, digest
 from actors.executor.tools.files import replace_file
+from actors.executor.tools.losses import dropped_definitions, placeholder
 from actors.executor.tools.matching import Match, find_matches
 from actors.executor.tools.nearest import nearest_lines
 from actors.executor.tools.pages import after_showing, lines_known, page_of, render
@@ -27,7 +29,10 @@ def write_file(bench: Bench, action: WriteFile, seen: Knowledge) -> Outcome:
     if data == document.data:
         return _unchanged(place, "already has exactly this content", seen=_all_of(data, text))
     _guard(bench, place, document, seen, action)
+    _refuse_placeholder(document.text, text)
     report = f"Wrote {place.name}: {_length(text)} in place of all {_length(document.text)}."
+    if dropped := dropped_definitions(document.text, text):
+        report += f" That removed {some(dropped)}. Write back whatever should stay."
     return _save(bench, place, data, _all_of(data, text), report)
 
 
@@ -61,6 +66,7 @@ def replace_text(bench: Bench, action: ReplaceText, seen: Knowledge) -> Outcome:
     splice, forgiven = _only_match(bench, place, document, old, new)
     if splice.text == document.text[splice.start : splice.end]:
         raise ToolError(f"No change: {place.name} already reads like new_text. Send a different new_text.")
+    _refuse_placeholder(old, new)
     data = _spliced(place, document, splice)
     report = f"Replaced the text at line {_line_of(document, splice)} of {place.name}."
     after = _after_edit(document, before, splice, data)
@@ -123,6 +129,14 @@ def _guard(
         advice = "Read all of it before write_file, or send replace_text instead."
     output = f"Not changed: {cause}. {advice}\n{render(page, document.lines) or '[It is empty.]'}"
     raise ToolError(output, guarded=True, seen={place.path: after})
+
+
+def _refuse_placeholder(old: str, new: str) -> None:
+    if comment := placeholder(old, new):
+        raise ToolError(
+            f"Nothing was written: `{comment}` would replace the code that it stands for. "
+            "Send replace_text with only the lines that change, and no such comment."
+        )
 
 
 def _only_match(bench: Bench, place: Place, document: Document, old: str, new: str) -> Match:
