@@ -45,7 +45,7 @@ def to_action(call: Call) -> Parsed | Unusable:
         arguments, extras = _sorted_out(kind, given)
         if extras:
             kind = _absorb(kind, arguments, extras)
-        action = kind.model_validate({key: _coerced(key, value) for key, value in arguments.items()})
+        action = kind.model_validate(_all_coerced(arguments))
     except RecursionError:
         return malformed("it is nested too deeply")
     except ValueError as error:
@@ -139,6 +139,10 @@ def _absorb_range(arguments: Arguments, name: str, numbers: list[str]) -> None:
         arguments.setdefault("end_line", max(int(first), 1) + int(numbers[0]) - 1)
 
 
+def _all_coerced(arguments: Arguments) -> Arguments:
+    return {field: _coerced(field, value) for field, value in arguments.items()}
+
+
 def _coerced(field: str, value: Any) -> Any:
     """The value in the shape that the field has. Pydantic itself reads numbers from strings."""
     if field == "done_when":
@@ -160,7 +164,7 @@ def _coerced(field: str, value: Any) -> Any:
 
 
 def _condition(given: Arguments) -> Arguments:
-    return {field: _coerced(field, value) for field, value in _sorted_out(Condition, given)[0].items()}
+    return _all_coerced(_sorted_out(Condition, given)[0])
 
 
 def _command_line(words: list[str]) -> str | list[str]:
